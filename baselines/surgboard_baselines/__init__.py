@@ -1,0 +1,1 @@
+"""The paper's methods, the label-only floors, and one shared training loop."""

@@ -1,0 +1,3 @@
+from surgboard.cli import main
+
+main()

@@ -1,0 +1,131 @@
+"""What the commands do, from Python, with pandas frames as results."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from surgboard.datasets.dataset import Dataset
+from surgboard.jobs.devices import choose_devices
+from surgboard.jobs.freshness import Freshness
+from surgboard.jobs.local import Report, run_plan
+from surgboard.jobs.plan import Plan, Request, make_plan
+from surgboard.jobs.process import JobFailed
+from surgboard.predictions.intake import FoldPredictions, take_arrays, take_in
+from surgboard.predictions.parsed import Hints
+from surgboard.results.rows import RESULT_COLUMNS, SCORE_COLUMNS, Row, result_rows, score_rows
+from surgboard.results.standings import current_standings
+from surgboard.results.submission import score_predictions, submit
+from surgboard.settings import typed
+from surgboard.store.manifest import Facts
+from surgboard.workspace import Workspace
+
+Predictions = str | Path | Sequence[str | Path] | Mapping[str, Any]
+"""Files, or one task's arrays by surgery."""
+
+
+class Bench:
+    """A workspace. Datasets are read once, so that `score` is quick inside a training loop."""
+
+    def __init__(self, folder: str | Path = ".") -> None:
+        self.workspace = Workspace.find(folder)
+
+    def dataset(self, name: str) -> Dataset:
+        return self.workspace.dataset(name)
+
+    def plan(self, *methods: str, **selection: Any) -> pd.DataFrame:
+        """Each job with its state. `selection` is as for `run`."""
+        plan = self._plan(methods, has_gpu=choose_devices()[0].name != "cpu", **selection)
+        rows = [(*job.slot, job.reason or "fresh") for job in plan.todo + plan.fresh]
+        return pd.DataFrame(
+            rows, columns=["method", "dataset", "fold", "seed", "validate", "tasks", "state"]
+        )
+
+    def run(
+        self, *methods: str, devices: Sequence[str] = (), jobs: int | None = None, **selection: Any
+    ) -> pd.DataFrame:
+        """Runs what is missing or stale, of all methods if none is named, and returns `results`.
+
+        `selection` takes lists as `datasets`, `tasks`, `folds` and `seeds`, and `validate`.
+        Raises JobFailed if a job fails, once the others have finished.
+        """
+        chosen, report = choose_devices(devices, jobs), Report()
+        plan = self._plan(methods, has_gpu=chosen[0].name != "cpu", **selection)
+        run_plan(plan, chosen, report)
+        if report.failed:
+            raise JobFailed("\n".join(f"{job}: {cause}" for job, cause in report.failed.items()))
+        return self.results(validate=selection.get("validate", False))
+
+    def results(self, *, validate: bool = False, per_class: bool = False) -> pd.DataFrame:
+        standings = current_standings(Freshness.of(self._reopened()), tuning=validate)
+        return _frame(result_rows(standings, per_class=per_class), RESULT_COLUMNS)
+
+    def score(
+        self,
+        predictions: Predictions,
+        dataset: str,
+        *,
+        coco: bool = False,
+        per_class: bool = False,
+        **hints: Any,
+    ) -> pd.DataFrame:
+        """`hints` are `task` (needed for arrays), `fold`, `numbering` and `images`."""
+        data, rows = self.dataset(dataset), []
+        for given in self._take(predictions, data, hints):
+            scores = score_predictions(data, given, coco=coco)
+            rows += list(
+                score_rows(data, given.task.name, given.fold.name, scores, per_class=per_class)
+            )
+        return _frame(rows, SCORE_COLUMNS)
+
+    def submit(
+        self,
+        predictions: Predictions,
+        dataset: str,
+        method: str,
+        *,
+        seed: int = 0,
+        replace: bool = False,
+        facts: Mapping[str, Any] | None = None,
+        **hints: Any,
+    ) -> pd.DataFrame:
+        """`facts` takes `description`, `link`, `pretraining`, `lookahead` and `saw_test_data`."""
+        data = self.dataset(dataset)
+        given, known = self._take(predictions, data, hints), typed(facts or {}, Facts, "", "facts")
+        submit(self.workspace, data, given, method, seed=seed, facts=known, replace=replace)
+        results = self.results()
+        return results[(results.method == method) & (results.dataset == dataset)]
+
+    def _reopened(self) -> Workspace:
+        """Settings, plugins and labels may have been edited since the last call."""
+        self.workspace = Workspace.find(self.workspace.root)
+        return self.workspace
+
+    def _plan(
+        self, methods: Sequence[str], *, has_gpu: bool, validate: bool = False, **selection: Any
+    ) -> Plan:
+        lists = {key: [of] if isinstance(of, str | int) else of for key, of in selection.items()}
+        request = Request(methods=methods, tuning=validate, **lists)  # type: ignore[arg-type]
+        plan = make_plan(Freshness.of(self._reopened()), request, has_gpu=has_gpu)
+        for problem in self.workspace.problems:
+            warnings.warn(problem, stacklevel=3)
+        return plan
+
+    @staticmethod
+    def _take(
+        predictions: Predictions, data: Dataset, hints: dict[str, Any]
+    ) -> list[FoldPredictions]:
+        if isinstance(predictions, Mapping):
+            given = take_arrays(predictions, data, Hints(**hints))
+        else:
+            paths = [predictions] if isinstance(predictions, str | Path) else predictions
+            given = take_in([Path(path) for path in paths], data, Hints(**hints))
+        for note in (note for of in given for note in of.notes):
+            warnings.warn(note, stacklevel=3)
+        return given
+
+
+def _frame(rows: list[Row], columns: Sequence[str]) -> pd.DataFrame:
+    return pd.DataFrame(rows) if rows else pd.DataFrame(columns=list(columns))

@@ -1,0 +1,15 @@
+"""The `bench` command. Each command imports what it needs when it runs, so help is instant."""
+
+import sys
+
+from surgboard.errors import InputError
+
+
+def main() -> None:
+    from surgboard.cli.app import build_app
+
+    try:
+        build_app()(prog_name="bench")
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

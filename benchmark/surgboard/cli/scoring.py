@@ -1,0 +1,154 @@
+"""`bench score`, `bench submit` and `bench results`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from surgboard.cli import options
+from surgboard.cli.options import open_workspace, warn
+
+if TYPE_CHECKING:
+    from surgboard.datasets.dataset import Dataset
+    from surgboard.predictions.intake import FoldPredictions
+    from surgboard.predictions.parsed import Hints
+
+app = typer.Typer()
+SECTION = "Score predictions"
+
+Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files, or folders of them.")]
+Fold = Annotated[str | None, typer.Option("--fold", metavar="FOLD", help="If files do not say it.")]
+Task = Annotated[str | None, typer.Option("--task", metavar="TASK", help="If files do not say it.")]
+Numbering = Annotated[
+    str | None,
+    typer.Option(
+        metavar="HOW", help="How files number frames: frame, second or keyframe, each also -from-1."
+    ),
+]
+Images = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="The COCO file that image ids refer to.")
+]
+
+
+def _take_in(files: list[Path], dataset: "Dataset", hints: "Hints") -> "list[FoldPredictions]":
+    from surgboard.predictions.intake import take_in
+
+    given = take_in(files, dataset, hints)
+    for note in (note for of in given for note in of.notes):
+        warn(note)
+    return given
+
+
+@app.command(rich_help_panel=SECTION)
+def score(
+    context: typer.Context,
+    files: Files,
+    dataset: options.OneDataset = None,
+    fold: Fold = None,
+    task: Task = None,
+    numbering: Numbering = None,
+    images: Images = None,
+    coco: Annotated[bool, typer.Option("--coco", help="Add COCO-style AP for boxes.")] = False,
+    per_class: options.PerClass = False,
+    json: options.Json = False,
+    csv: options.Csv = False,
+) -> None:
+    """Score prediction files, and store nothing."""
+    from surgboard.cli.tables import print_scores
+    from surgboard.cli.terminal import print_rows
+    from surgboard.predictions.parsed import Hints
+    from surgboard.results.rows import SCORE_COLUMNS, Row, score_rows
+    from surgboard.results.submission import score_predictions
+
+    data = open_workspace(context).only_dataset(dataset)
+    given = _take_in(files, data, Hints(fold, task, numbering, images))
+    rows: list[Row] = []
+    for name in dict.fromkeys(of.task.name for of in given):
+        own = [of for of in given if of.task.name == name]
+        folds = {of.fold.name: score_predictions(data, of, coco=coco) for of in own}
+        for fold_name, scores in folds.items():
+            rows += score_rows(data, name, fold_name, scores, per_class=per_class)
+        if not (json or csv):
+            print_scores(data, name, folds, per_class)
+    if json or csv:
+        print_rows(rows, SCORE_COLUMNS, csv=csv)
+
+
+@app.command(rich_help_panel=SECTION)
+def submit(
+    context: typer.Context,
+    files: Files,
+    method: Annotated[str, typer.Option(metavar="NAME", help="The name of the row.")],
+    dataset: options.OneDataset = None,
+    fold: Fold = None,
+    task: Task = None,
+    numbering: Numbering = None,
+    images: Images = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Its seed.")] = 0,
+    replace: Annotated[bool, typer.Option("--replace", help="Replace earlier files.")] = False,
+    description: Annotated[str, typer.Option(metavar="TEXT", help="One sentence.")] = "",
+    link: Annotated[str | None, typer.Option(metavar="URL", help="Its paper or code.")] = None,
+    pretraining: Annotated[
+        str | None, typer.Option(metavar="TEXT", help='What it was pre-trained on, or "none".')
+    ] = None,
+    lookahead: Annotated[
+        float | None, typer.Option(min=0, metavar="SECONDS", help="0 if it is online.")
+    ] = None,
+    saw_test_data: Annotated[
+        bool, typer.Option("--saw-test-data", help="Test data chose its epoch, or pre-trained it.")
+    ] = False,
+) -> None:
+    """Score prediction files, and record them as a method's result."""
+    from surgboard.cli.tables import print_standings
+    from surgboard.jobs.freshness import Freshness
+    from surgboard.predictions.parsed import Hints
+    from surgboard.results import submission
+    from surgboard.results.standings import current_standings
+    from surgboard.store.manifest import Facts
+
+    workspace = open_workspace(context)
+    data = workspace.only_dataset(dataset)
+    given = _take_in(files, data, Hints(fold, task, numbering, images))
+    facts = Facts(description, link, pretraining, lookahead, saw_test_data)
+    submission.submit(workspace, data, given, method, seed=seed, facts=facts, replace=replace)
+    standings = current_standings(Freshness.of(workspace))
+    print_standings([of for of in standings if of.dataset is data])
+
+
+@app.command(rich_help_panel="See results")
+def results(
+    context: typer.Context,
+    methods: options.Methods = None,
+    datasets: options.Datasets = None,
+    tasks: options.Tasks = None,
+    metric: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Another metric, such as accuracy.")
+    ] = None,
+    validate: options.Validate = False,
+    per_class: options.PerClass = False,
+    json: options.Json = False,
+    csv: options.Csv = False,
+) -> None:
+    """Show current results."""
+    from surgboard.cli.tables import print_details, print_standings
+    from surgboard.cli.terminal import print_rows
+    from surgboard.errors import counted
+    from surgboard.jobs.freshness import Freshness
+    from surgboard.results.rows import RESULT_COLUMNS, result_rows
+    from surgboard.results.standings import current_standings, select
+
+    freshness = Freshness.of(open_workspace(context))
+    everything = current_standings(freshness, tuning=validate)
+    standings = select(freshness, everything, methods or (), datasets or (), tasks or (), metric)
+    if json or csv:
+        rows = result_rows(standings, per_class=per_class)
+        wanted = [row for row in rows if metric in (None, row["metric"]) or "class" in row]
+        print_rows(wanted, RESULT_COLUMNS, csv=csv)
+    elif not standings:
+        print("No current results. Make some with: bench run --all")
+    elif per_class:
+        print_details(standings)
+    else:
+        print_standings(standings, metric=metric)
+    if left_out := freshness.not_counted(tuning=validate):
+        warn(f"{counted(len(left_out), 'stale or failed run')} left out. See why: bench status")

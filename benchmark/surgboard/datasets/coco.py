@@ -1,0 +1,168 @@
+"""COCO annotation files, with the extra fields that PSI-AVA and GraSP give them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from msgspec import Struct
+
+from surgboard.datasets.dataset import ImageIds
+from surgboard.errors import InputError
+from surgboard.files.names import surgery_and_frame
+from surgboard.files.text import read_json
+from surgboard.tasks import BoxLabels, Task
+
+
+class Category(Struct):
+    id: int
+    name: str
+
+
+class Image(Struct, gc=False):
+    id: int | str
+    file_name: str
+    width: int | None = None
+    height: int | None = None
+
+
+class Annotation(Struct, gc=False):
+    image_id: int | str | None = None
+    image_name: str | None = None
+    bbox: tuple[float, float, float, float] | None = None
+    category_id: int | None = None
+    actions: list[int] | int | None = None
+    score: float | None = None
+    iscrowd: int | bool = 0
+    step: int | None = None
+    phases: int | None = None
+    steps: int | None = None
+
+    @property
+    def action_ids(self) -> list[int]:
+        given = [self.actions] if isinstance(self.actions, int) else self.actions or []
+        return [action for action in given if action >= 0]
+
+    @property
+    def is_proposal(self) -> bool:
+        """A detector's box, to which PSI-AVA's authors attached the true labels."""
+        return self.score is not None and self.step is not None and self.actions is not None
+
+
+class CocoFile(Struct):
+    images: list[Image]
+    annotations: list[Annotation] = []
+    categories: list[Category] = []
+    action_categories: list[Category] = []
+    phase_categories: list[Category] = []
+    step_categories: list[Category] = []
+    actions_categories: list[Category] = []
+    phases_categories: list[Category] = []
+    steps_categories: list[Category] = []
+
+    def task(self, name: str) -> Task | None:
+        listed = self.categories
+        if name != "instrument":
+            listed = getattr(self, f"{name}_categories") or getattr(self, f"{name}s_categories")
+        listed = sorted(listed, key=lambda category: category.id)
+        names, ids = tuple(of.name for of in listed), tuple(of.id for of in listed)
+        return Task(name, names, ids) if listed else None
+
+
+@dataclass(frozen=True)
+class CocoLabels:
+    path: Path
+    file: CocoFile
+    ids: ImageIds
+
+    @classmethod
+    def read(cls, path: Path) -> "CocoLabels":
+        return cls.of(path, read_json(path, CocoFile))
+
+    @classmethod
+    def of(cls, path: Path, file: CocoFile) -> "CocoLabels":
+        ids: dict[int | str, tuple[str, int]] = {}
+        for image in file.images:
+            place = locate(path, image.file_name)
+            if ids.setdefault(image.id, place) != place:
+                raise InputError(f"{path}: two images have the id {image.id}.")
+        return cls(path, file, ids)
+
+    def tasks(self, *names: str) -> list[Task]:
+        return [task for name in names if (task := self.file.task(name))]
+
+    def place(self, annotation: Annotation) -> tuple[str, int]:
+        if annotation.image_name:
+            return locate(self.path, annotation.image_name)
+        if annotation.image_id is None or annotation.image_id not in self.ids:
+            raise InputError(
+                f"{self.path}: image_id {annotation.image_id} is not among its images."
+            )
+        return self.ids[annotation.image_id]
+
+    def sizes(self) -> dict[str, tuple[int, int]]:
+        sizes: dict[str, tuple[int, int]] = {}
+        for image in self.file.images:
+            if not (image.width and image.height):
+                raise InputError(f"{self.path}: {image.file_name} has no width and height.")
+            surgery, size = self.ids[image.id][0], (image.width, image.height)
+            if sizes.setdefault(surgery, size) != size:
+                raise InputError(
+                    f"{self.path}: {image.file_name} differs in size from its surgery."
+                )
+        return sizes
+
+    def boxes(
+        self, tasks: Sequence[Task], *, empty_images: bool
+    ) -> dict[str, dict[str, BoxLabels]]:
+        """By surgery, then task. `empty_images` says whether an image with no box is a keyframe."""
+        keyframes: dict[str, set[int]] = defaultdict(set)
+        found: dict[str, list[tuple[int, Annotation]]] = defaultdict(list)
+        for surgery, number in self.ids.values():
+            keyframes[surgery].update([number] * empty_images)
+        for annotation in self.file.annotations:
+            surgery, number = self.place(annotation)
+            self._check(annotation, f"{surgery}, frame {number}")
+            keyframes[surgery].add(number)
+            found[surgery].append((number, annotation))
+        return {
+            surgery: {task.name: self._labels(task, frames, found[surgery]) for task in tasks}
+            for surgery, frames in keyframes.items()
+        }
+
+    def _check(self, annotation: Annotation, place: str) -> None:
+        if annotation.is_proposal:
+            raise InputError(f"{self.path} holds a detector's proposals, not true boxes.")
+        if annotation.bbox is None or not min(annotation.bbox[2:]) > 0:
+            raise InputError(
+                f"{self.path}, {place}: a true box needs a width and a height above 0."
+            )
+        if annotation.iscrowd:
+            raise InputError(f"{self.path}, {place}: the protocol has no crowd boxes. Remove it.")
+
+    def _labels(
+        self, task: Task, frames: set[int], rows: list[tuple[int, Annotation]]
+    ) -> BoxLabels:
+        rows = sorted(rows, key=lambda row: (row[0], row[1].bbox, row[1].category_id or 0))
+        classes = np.zeros((len(rows), len(task.classes)), dtype=bool)
+        for row, (number, box) in enumerate(rows):
+            for given in box.action_ids if task.name == "action" else [box.category_id]:
+                if given not in task.ids:
+                    raise InputError(
+                        f"{self.path}, frame {number}: {given} is not among its {task.name} ids."
+                    )
+                classes[row, task.ids.index(given)] = True
+        xyxy = np.array([box.bbox for _, box in rows], dtype=np.float64).reshape(-1, 4)
+        xyxy[:, 2:] += xyxy[:, :2]
+        frame = np.array([number for number, _ in rows], dtype=np.int64)
+        return BoxLabels(np.array(sorted(frames), dtype=np.int64), frame, xyxy, classes)
+
+
+def locate(path: Path, file_name: str) -> tuple[str, int]:
+    if (place := surgery_and_frame(file_name)) is None:
+        raise InputError(
+            f"{path}: {file_name!r} does not name a surgery and a frame, as CASE001/00025.jpg "
+            "and seq1_frame025.png do."
+        )
+    return place

@@ -1,0 +1,202 @@
+"""Surgeries, folds and the dataset that holds them."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from surgboard.arrays import FloatArray, IntArray, positions_in
+from surgboard.errors import InputError, first_few, look_up
+from surgboard.files.digests import digest
+from surgboard.tasks import Labels, Task, in_task_order
+from surgboard.video import Footage, FrameSource
+
+ImageIds = Mapping[int | str, tuple[str, int]]
+"""A COCO image id's surgery and frame."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Surgery:
+    name: str
+    numbers: IntArray
+    """The numbers of all its frames, rising."""
+    times: FloatArray
+    """Seconds from the start of the recording to each frame."""
+    labels: Mapping[str, Labels]
+    frames: FrameSource | None = None
+    size: tuple[int, int] | None = None
+    """Width and height. Box tasks need it; otherwise it is read from the frames."""
+    identity: str = ""
+    """Equal wherever two datasets hold the same operation."""
+
+    @cached_property
+    def footage(self) -> Footage:
+        if self.frames is None:
+            return Footage(self.name, self.size, self.numbers, self.times)
+        size = self.size or self.frames.size()
+        return Footage(self.name, size, self.numbers, self.times, self.frames, self.frames.stamp())
+
+    def seconds(self, numbers: IntArray) -> FloatArray:
+        return self.times[positions_in(self.numbers, numbers)[0]]
+
+
+@dataclass(frozen=True)
+class Fold:
+    name: str
+    train: Sequence[str]
+    test: Sequence[str]
+    validation: Sequence[str] = ()
+    """Surgeries set aside for tuning, where the dataset prescribes some."""
+
+    def for_tuning(self) -> "Fold":
+        """The same fold without its test surgeries, scored on a fixed part of the others."""
+        if self.validation:
+            return Fold(self.name, self.train, self.validation)
+        held = sorted(self.train, key=digest)[: math.ceil(len(self.train) / 4)]
+        kept = [name for name in self.train if name not in held]
+        return Fold(self.name, kept, [name for name in self.train if name in held])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dataset:
+    tasks: Sequence[Task]
+    surgeries: Sequence[Surgery]
+    folds: Sequence[Fold]
+    metric: str = "map"
+    """What ranks its frame tasks: `map` or `accuracy`. Box tasks go by `map`."""
+
+    title: str = ""
+    description: str = ""
+    terms: str = ""
+    citation: str = ""
+    link: str | None = None
+    synthetic: bool = False
+    public_labels: bool = False
+    """Whether a published site may show its true timelines."""
+    edition: Mapping[str, str] = field(default_factory=dict)
+    """Its `split`, `rate` and `release`. A published result joins only a board that agrees."""
+    lacks: str = ""
+    """What is missing from a partial copy."""
+    image_ids: Mapping[str, ImageIds] = field(default_factory=dict)
+    """For each fold, the ids of its own COCO file."""
+
+    name: str = ""
+    kind: str = ""
+    """The workspace fills in these two from `bench.toml`."""
+
+    def __post_init__(self) -> None:
+        order = in_task_order({task.name for task in self.tasks})
+        by_name = {task.name: task for task in self.tasks}
+        object.__setattr__(self, "tasks", [by_name[name] for name in order])
+
+    @cached_property
+    def by_name(self) -> dict[str, Surgery]:
+        return {surgery.name: surgery for surgery in self.surgeries}
+
+    @property
+    def task_names(self) -> tuple[str, ...]:
+        return tuple(task.name for task in self.tasks)
+
+    @property
+    def label(self) -> str:
+        """The name, with what a reader must never overlook."""
+        marks = ["synthetic"] * (self.synthetic and self.name != "synthetic")
+        marks += ["partial copy"] * bool(self.lacks)
+        return f"{self.name} ({', '.join(marks)})" if marks else self.name
+
+    def task(self, name: str) -> Task:
+        return look_up(name, {task.name: task for task in self.tasks}, f"{self.name} task")
+
+    def fold(self, name: str, *, tuning: bool = False) -> Fold:
+        fold = look_up(name, {fold.name: fold for fold in self.folds}, f"{self.name} fold")
+        return fold.for_tuning() if tuning else fold
+
+    def ranking_metric(self, task: str) -> str:
+        return "map" if self.task(task).has_boxes else self.metric
+
+    def truth(self, fold: Fold, task: str) -> dict[str, Labels]:
+        return {name: self.by_name[name].labels[task] for name in fold.test}
+
+    def footage(self, name: str, with_frames: bool) -> Footage:
+        surgery = self.by_name[name]
+        return (surgery if with_frames else replace(surgery, frames=None)).footage
+
+    def without_frames(self) -> list[str]:
+        return [surgery.name for surgery in self.surgeries if surgery.frames is None]
+
+    @cached_property
+    def fingerprint(self) -> dict[str, str]:
+        """What a score depends on, in parts, so that a change can be named."""
+        labels = {surgery.name: dict(surgery.labels) for surgery in self.surgeries}
+        keyframes = {name: {t: of[t].keyframes for t in of} for name, of in labels.items()}
+        folds = {
+            f.name: [sorted(f.train), sorted(f.test), sorted(f.validation)] for f in self.folds
+        }
+        return {
+            "keyframes": digest(keyframes),
+            "labels": digest({task.name: list(task.classes) for task in self.tasks}, labels),
+            "folds": digest(folds),
+        }
+
+    @cached_property
+    def timing_fingerprint(self) -> str:
+        return digest({of.name: (of.numbers, of.times.round(6)) for of in self.surgeries})
+
+    @cached_property
+    def frames_fingerprint(self) -> str | None:
+        """None where frames are absent, and so cannot be compared."""
+        if self.without_frames():
+            return None
+        sources = {of.name: of.frames.fingerprint() for of in self.surgeries if of.frames}
+        return digest(sources, self.timing_fingerprint)
+
+
+def check_folds(folds: Sequence[Fold], surgeries: Sequence[str]) -> None:
+    if not folds:
+        raise InputError("it has no fold with a test surgery.")
+    for fold in folds:
+        named = Counter([*fold.train, *fold.validation, *fold.test])
+        for name in named:
+            look_up(name, dict.fromkeys(surgeries), "labelled surgery")
+        if twice := [name for name, count in named.items() if count > 1]:
+            raise InputError(
+                f"{fold.name} names {first_few(twice)} more than once. A surgery belongs to "
+                "either the training set or the test set."
+            )
+        if not fold.test:
+            raise InputError(f"{fold.name} has no test surgery.")
+    tested = Counter(name for fold in folds for name in fold.test)
+    if twice := [name for name, count in tested.items() if count > 1]:
+        raise InputError(f"more than one fold tests {first_few(twice)}. Test each surgery once.")
+
+
+def check_surgery(surgery: Surgery, tasks: Sequence[Task]) -> None:
+    if len(surgery.times) != len(surgery.numbers) or (np.diff(surgery.numbers) <= 0).any():
+        raise InputError(f"{surgery.name}: frame numbers must rise, and have one time each.")
+    for task in tasks:
+        if task.name not in surgery.labels:
+            raise InputError(
+                f"{surgery.name} has no {task.name} labels. If only some surgeries have them, "
+                "describe those as a dataset of their own."
+            )
+        keyframes = surgery.labels[task.name].keyframes
+        if (np.diff(keyframes) <= 0).any() or not (len(keyframes) or task.has_boxes):
+            raise InputError(f"{surgery.name}: it needs {task.name} keyframes, in rising order.")
+        if not positions_in(surgery.numbers, keyframes)[1].all():
+            raise InputError(
+                f"{surgery.name}: some {task.name} keyframes are not among its frames."
+            )
+        if task.has_boxes and surgery.size is None and len(keyframes):
+            raise InputError(f"{surgery.name}: box labels need the size of its frames.")
+
+
+def cross_validation(tests: Mapping[str, Sequence[str]], present: Sequence[str]) -> list[Fold]:
+    """Folds that each train on whatever they do not test, among the surgeries that are present."""
+    folds = [
+        Fold(name, [of for of in present if of not in test], [of for of in present if of in test])
+        for name, test in tests.items()
+    ]
+    return [fold for fold in folds if fold.test]

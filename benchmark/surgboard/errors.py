@@ -1,0 +1,40 @@
+"""The error for bad input, and the phrases that its messages share."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class InputError(Exception):
+    """Something that the user can mend. The message gives the place, the fault and the remedy."""
+
+
+class Absent(InputError):
+    """A dataset or method that is not on this machine. Work that does not need it can go on."""
+
+
+def first_few(items: Iterable[object], limit: int = 5) -> str:
+    shown = [str(item) for item in items]
+    rest = f" and {len(shown) - limit:,} more" if len(shown) > limit else ""
+    return ", ".join(shown[:limit]) + rest
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    options = list(known)
+    if close := difflib.get_close_matches(name, options, n=1):
+        return f"Did you mean {close[0]}?"
+    return f"Choose from: {first_few(options, 25)}." if options else "There are none."
+
+
+def look_up(
+    name: str, known: Mapping[str, T], what: str, error: type[InputError] = InputError
+) -> T:
+    if name not in known:
+        raise error(f"There is no {what} named {name!r}. {suggestion(name, known)}")
+    return known[name]

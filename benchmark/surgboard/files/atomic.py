@@ -1,0 +1,50 @@
+"""Files and folders that appear whole or not at all."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
+    """Yields a draft's path. The file or folder written there takes `path`'s place on success."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex[:12]}.draft{path.suffix}")
+    try:
+        yield draft
+        if durable:
+            flush(draft)
+        draft.replace(path)
+    finally:
+        remove(draft)
+
+
+def write_bytes(path: Path, data: bytes, *, durable: bool = True) -> None:
+    with replacing(path, durable=durable) as draft:
+        draft.write_bytes(data)
+
+
+def flush(path: Path) -> None:
+    """Puts a file, or all the files of a folder, on disk before a rename makes them count."""
+    for file in path.rglob("*") if path.is_dir() else [path]:
+        if file.is_file():
+            with file.open("rb") as handle:
+                os.fsync(handle.fileno())
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def size_of(path: Path) -> int:
+    return sum(file.stat().st_size for file in path.rglob("*") if file.is_file())
+
+
+def readable_size(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"

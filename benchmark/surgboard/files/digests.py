@@ -1,0 +1,43 @@
+"""Short digests of values and files, and file names made from users' text."""
+
+import hashlib
+import re
+from pathlib import Path
+
+import msgspec
+
+from surgboard.files import packing
+from surgboard.files.atomic import write_bytes
+
+_WORTH_REMEMBERING = 8 * 2**20
+
+
+def digest(*values: object) -> str:
+    """Equal for equal plain values and arrays, whatever the order of mappings."""
+    return hashlib.sha256(packing.pack(values, order="sorted")).hexdigest()[:20]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:20]
+
+
+def content_digest(path: Path, memory: Path) -> str:
+    """Digest of a file or folder. A large one is read again only after it has been touched."""
+    files = sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
+    stats = [file.stat() for file in files]
+    names = [str(file.relative_to(path)) for file in files]
+    touched = [(stat.st_size, stat.st_ctime_ns, stat.st_ino) for stat in stats]
+    note = memory / f"{digest(str(path), names, touched)}.json"
+    if note.exists():
+        return msgspec.json.decode(note.read_bytes(), type=str)
+    result = digest(names, [file_digest(file) for file in files])
+    if sum(stat.st_size for stat in stats) > _WORTH_REMEMBERING:
+        write_bytes(note, msgspec.json.encode(result))
+    return result
+
+
+def slug(text: str) -> str:
+    """A safe file name. Different texts get different names, also where case does not count."""
+    plain = re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:48]
+    return plain if plain == text else f"{plain or 'x'}_{digest(text)[:8]}"

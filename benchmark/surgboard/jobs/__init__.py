@@ -1,0 +1,1 @@
+"""Planning what must run, and running each job in a process of its own."""

@@ -1,0 +1,88 @@
+"""Writing a job's inputs into its folder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from surgboard.datasets.dataset import Dataset
+from surgboard.files.packing import pack
+from surgboard.jobs import ticket as files
+from surgboard.jobs.devices import Device
+from surgboard.jobs.obstacles import pretraining_surgeries
+from surgboard.jobs.plan import Job
+from surgboard.jobs.recipes import Fit
+from surgboard.jobs.ticket import Labelled, Need, Ticket, Training, Unlabelled
+from surgboard.store.manifest import WORKDIR, Cell, Manifest
+
+
+def write_job(job: Job, folder: Path, device: Device) -> None:
+    fit, dataset = job.fit, job.fit.dataset
+    with_frames = fit.variant.method.needs_frames
+
+    def labelled(source: Dataset, names: Sequence[str]) -> list[Labelled]:
+        return [
+            Labelled(source.footage(name, with_frames), dict(source.by_name[name].labels))
+            for name in names
+        ]
+
+    pretraining = {
+        other.name: (
+            list(other.tasks),
+            labelled(other, [of.name for of in pretraining_surgeries(other)]),
+        )
+        for other in map(fit.workspace.dataset, fit.pretrain_on)
+    }
+    training = Training(
+        labelled(dataset, job.fold.train), labelled(dataset, job.fold.validation), pretraining
+    )
+    runs = fit.workspace.store.runs
+    needs = [need(at, of.run, runs / of.run.id, runs) for at, of in job.needs.items() if of.run]
+    size = training.train[0].footage.size
+    write_ticket(
+        folder, ticket_for(fit, job.fold.name, job.seed, device, folder / WORKDIR, size, needs)
+    )
+    (folder / files.TRAINING).write_bytes(pack(training))
+    for task in fit.tasks:
+        videos = [
+            Unlabelled(dataset.footage(name, with_frames), labels.keyframes)
+            for name, labels in dataset.truth(job.fold, task).items()
+        ]
+        (folder / files.test_file(task)).write_bytes(pack(videos))
+
+
+def need(declared: tuple[str, str], run: Manifest, predictions: Path, runs: Path) -> Need:
+    assert run.recipe is not None
+    cell, workdir = Cell(run.cells[0].fold, declared[1]), runs / run.id / WORKDIR
+    return Need(declared[0], run.method, run.recipe.params, cell, str(predictions), str(workdir))
+
+
+def ticket_for(
+    fit: Fit,
+    fold: str,
+    seed: int,
+    device: Device,
+    workdir: Path,
+    frame_size: tuple[int, int] | None,
+    needs: list[Need],
+) -> Ticket:
+    return Ticket(
+        mode="fit",
+        plugin=fit.variant.plugin,
+        base=fit.variant.method.name,
+        method=fit.variant.name,
+        dataset=fit.dataset.name,
+        fold=fold,
+        seed=seed,
+        tasks=[fit.dataset.task(name) for name in fit.tasks],
+        params=fit.params,
+        device=device.name,
+        workdir=str(workdir),
+        cache=str(fit.workspace.cache),
+        frame_size=frame_size,
+        files=fit.recipe.files,
+        needs=needs,
+    )
+
+
+def write_ticket(folder: Path, ticket: Ticket) -> None:
+    (folder / files.INPUTS).mkdir(parents=True, exist_ok=True)
+    (folder / files.TICKET).write_bytes(pack(ticket))

@@ -1,0 +1,155 @@
+"""What a fit depends on and declares, worked out without running it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from surgboard.datasets.dataset import Dataset
+from surgboard.errors import InputError
+from surgboard.files.digests import content_digest, digest
+from surgboard.method import Declared, T, declared
+from surgboard.plugins.loading import describe
+from surgboard.store.manifest import Facts, Recipe
+from surgboard.variants import Variant
+from surgboard.workspace import Workspace
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A method on some tasks of a dataset, for any fold and seed."""
+
+    workspace: Workspace
+    variant: Variant
+    dataset: Dataset
+    tasks: tuple[str, ...]
+
+    @cached_property
+    def params(self) -> dict[str, Any]:
+        return self.variant.params(self.dataset.name, self.tasks)
+
+    def declares(self, fact: Declared[T]) -> T:
+        try:
+            return declared(fact, self.params)
+        except Exception as error:
+            raise InputError(
+                f"{self.variant.name} cannot describe itself: {describe(error)}"
+            ) from None
+
+    @cached_property
+    def needs(self) -> dict[tuple[str, str], str]:
+        """The row behind each need. A method that names itself means its own variant."""
+        method = self.variant.method
+        return {
+            (name, task): self.variant.name if name == method.name else name
+            for name, task in self.declares(method.needs)
+        }
+
+    @cached_property
+    def pretrain_on(self) -> list[str]:
+        return list(self.declares(self.variant.method.pretrain_on))
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        try:
+            params = msgspec.json.decode(msgspec.json.encode(self.params))
+        except TypeError as error:
+            raise InputError(
+                f"{self.variant.name}: parameters must be plain values: {error}"
+            ) from None
+        memory = self.workspace.cache / "digests"
+        return Recipe(
+            base=self.variant.method.name,
+            version=str(self.variant.method.version),
+            params=_portable(params),
+            files={
+                f"{key} ({path.name})": content_digest(path, memory)
+                for key, value in params.items()
+                for path in self._named_files(value)
+            },
+            needs=[(row, task) for (_, task), row in self.needs.items()],
+        )
+
+    @cached_property
+    def data(self) -> dict[str, str]:
+        """The fingerprint of all that it reads. A part that is not on this machine is left out."""
+        parts: dict[str, str | None] = dict(self.dataset.fingerprint)
+        if self.variant.method.needs_frames:
+            parts["frames"] = self.dataset.frames_fingerprint
+        else:
+            parts["frame times"] = self.dataset.timing_fingerprint
+        for name in self.pretrain_on:
+            other = self.workspace.dataset_if_present(name)
+            if other and other.frames_fingerprint:
+                parts[f"pre-training data ({name})"] = digest(
+                    other.fingerprint, other.frames_fingerprint
+                )
+        return {part: value for part, value in parts.items() if value is not None}
+
+    @cached_property
+    def facts(self) -> Facts:
+        """Its own declarations. Those of the fits that it needs are added where results are read."""
+        method, settings = self.variant.method, self.variant.settings
+        lookahead = float(self.declares(method.lookahead))
+        pretraining = settings.pretraining or self.declares(method.pretraining)
+        return Facts(
+            description=settings.description or method.description,
+            link=settings.link or method.link,
+            pretraining=joined_pretraining([pretraining, *self.pretrain_on]),
+            lookahead=lookahead if math.isfinite(lookahead) else None,
+            saw_test_data=settings.saw_test_data or bool(self.declares(method.saw_test_data)),
+            floor=method.floor,
+            notes=list(self.declares(method.notes)),
+        )
+
+    def _named_files(self, value: Any) -> Iterator[Path]:
+        if isinstance(value, list | dict):
+            for inner in value.values() if isinstance(value, dict) else value:
+                yield from self._named_files(inner)
+        elif isinstance(value, str) and 0 < len(value) < 250 and "\0" not in value:
+            path = self.workspace.path(value)
+            # A folder that holds the results changes with every run.
+            if path.exists() and not self.workspace.store.runs.is_relative_to(path.resolve()):
+                yield path
+
+
+def joined_pretraining(parts: list[str | None]) -> str | None:
+    """Unknown is not "none", so one undisclosed part shows in the whole."""
+    if all(part is None for part in parts):
+        return None
+    names = [name for part in parts for name in (part or "undisclosed").split(" + ")]
+    return " + ".join(name for name in dict.fromkeys(names) if name != "none") or "none"
+
+
+def _portable(value: Any) -> Any:
+    """Without absolute paths: a file counts by its name and content, not by where it lies."""
+    if isinstance(value, dict):
+        return {key: _portable(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_portable(inner) for inner in value]
+    if isinstance(value, str) and value.startswith(("/", "~/")):
+        return f"…/{Path(value).name}"
+    return value
+
+
+class Fits:
+    """Makes each `Fit` once, since its fingerprints read files."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._made: dict[tuple[str, str, tuple[str, ...]], Fit] = {}
+
+    def of(self, method: str, dataset: Dataset, tasks: tuple[str, ...]) -> Fit:
+        key = (method, dataset.name, tasks)
+        if key not in self._made:
+            self._made[key] = Fit(self.workspace, self.workspace.variant(method), dataset, tasks)
+        return self._made[key]
+
+    def covering(self, method: str, dataset: Dataset, task: str) -> Fit | None:
+        """The fit of a method that includes a task."""
+        fits = self.workspace.variant(method).fits(dataset.task_names)
+        return next((self.of(method, dataset, tasks) for tasks in fits if task in tasks), None)

@@ -1,0 +1,72 @@
+"""The files through which a job's process gets its inputs and hands back its outputs.
+
+No test label is in any of them. Each task's test keyframes have a file of their own, which the
+process opens only when it comes to that task.
+"""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from surgboard.arrays import IntArray
+from surgboard.plugins.loading import PluginRef
+from surgboard.store.manifest import Cell
+from surgboard.tasks import Labels, Task
+from surgboard.video import Footage
+
+INPUTS = "inputs"
+TICKET, TRAINING = f"{INPUTS}/ticket.msgpack", f"{INPUTS}/training.msgpack"
+PROGRESS, SOURCES, ERROR = "progress.json", "sources.json", "error.txt"
+FITTED, OUTCOME = "fitted.json", "outcome.json"
+
+
+def test_file(task: str) -> str:
+    return f"{INPUTS}/test-{task}.msgpack"
+
+
+def worker_lock(folder: Path) -> Path:
+    return folder.parent / f"{folder.name}.worker"
+
+
+class Need(Struct, frozen=True):
+    declared_as: str
+    method: str
+    params: dict[str, Any]
+    cell: Cell
+    folder: str
+    workdir: str
+
+
+class Ticket(Struct, frozen=True, kw_only=True):
+    mode: Literal["fit", "predict", "cost"]
+    plugin: PluginRef
+    base: str
+    method: str
+    dataset: str
+    fold: str
+    seed: int
+    tasks: list[Task]
+    params: dict[str, Any]
+    device: str
+    workdir: str
+    cache: str
+    frame_size: tuple[int, int] | None
+    files: dict[str, str] = {}
+    needs: list[Need] = []
+
+
+class Labelled(Struct, frozen=True):
+    footage: Footage
+    labels: dict[str, Labels]
+
+
+class Unlabelled(Struct, frozen=True):
+    footage: Footage
+    keyframes: IntArray
+
+
+class Training(Struct, frozen=True):
+    train: list[Labelled]
+    validation: list[Labelled] = []
+    pretraining: dict[str, tuple[list[Task], list[Labelled]]] = {}

@@ -1,0 +1,139 @@
+"""Importing one plugin, from an entry point or from a path in `bench.toml`."""
+
+import importlib
+import importlib.util
+import pkgutil
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+import pluggy
+from msgspec import Struct
+
+from surgboard import hooks
+from surgboard.errors import InputError
+from surgboard.method import Method
+from surgboard.plugins.sources import BUILT_IN, SourceRecorder
+
+if TYPE_CHECKING:
+    from surgboard.datasets.reader import DatasetReader
+
+
+class PluginRef(Struct, frozen=True):
+    """Where a plugin is: an entry point's module, or the path of a file or package folder."""
+
+    label: str
+    module: str | None = None
+    path: str | None = None
+
+    @property
+    def package(self) -> str:
+        if self.path:
+            return Path(self.path).name.removesuffix(".py")
+        return str(self.module).partition(":")[0].partition(".")[0]
+
+    @property
+    def built_in(self) -> bool:
+        return not self.path and self.package in BUILT_IN
+
+    def root(self) -> Path:
+        """The folder from which its source files are named."""
+        if self.path:
+            return Path(self.path).parent
+        spec = importlib.util.find_spec(self.package)
+        if spec is None:
+            raise InputError(f"{self.package} is not installed for {sys.executable}.")
+        return Path(next(iter(spec.submodule_search_locations or [str(spec.origin)]))).parent
+
+
+@dataclass(frozen=True)
+class Plugin:
+    ref: PluginRef
+    hooks: Any
+    sources: SourceRecorder
+
+    def methods(self) -> list[Method]:
+        return self._results("surgboard_methods", Method)
+
+    def readers(self) -> "list[DatasetReader]":
+        from surgboard.datasets.reader import DatasetReader
+
+        return self._results("surgboard_datasets", DatasetReader)
+
+    def _results(self, hook: str, kind: type) -> list[Any]:
+        found = []
+        for result in getattr(self.hooks, hook)():
+            items = [result] if isinstance(result, kind) else list(result)
+            if not all(isinstance(item, kind) for item in items):
+                raise InputError(f"{hook} must return a list of {kind.__name__}.")
+            found += items
+        return found
+
+
+@contextmanager
+def imported(ref: PluginRef) -> Iterator[Plugin]:
+    """The plugin, with its neighbours importable.
+
+    Afterwards its modules are forgotten, since the next plugin may have a `helper.py` too.
+    """
+    recorder = SourceRecorder(ref.root(), ref.package)
+    search_path = list(sys.path)
+    if ref.path:
+        sys.path.insert(0, str(recorder.root))
+        importlib.invalidate_caches()
+    if not ref.built_in:
+        sys.meta_path.insert(0, recorder)
+    try:
+        module = _from_path(ref, recorder) if ref.path else pkgutil.resolve_name(str(ref.module))
+        manager = pluggy.PluginManager("surgboard")
+        manager.add_hookspecs(hooks)
+        manager.register(module)
+        manager.check_pending()
+        if not manager.get_hookcallers(module):
+            raise InputError("it has no @hookimpl surgboard_methods or surgboard_datasets.")
+        yield Plugin(ref, manager.hook, recorder)
+    finally:
+        if recorder in sys.meta_path:
+            sys.meta_path.remove(recorder)
+        sys.path[:] = search_path
+        for name in recorder.modules:
+            sys.modules.pop(name, None)
+
+
+def _from_path(ref: PluginRef, recorder: SourceRecorder) -> ModuleType:
+    path, name = Path(str(ref.path)), ref.package
+    file = path / "__init__.py" if path.is_dir() else path
+    if not file.is_file():
+        raise InputError(f"{file} does not exist. A plugin is a .py file or a package folder.")
+    taken = sys.modules.get(name)
+    if name in sys.stdlib_module_names or (taken and getattr(taken, "__file__", "") != str(file)):
+        raise InputError(f"Python already has a module named {name}. Rename {path.name}.")
+    spec = importlib.util.spec_from_file_location(
+        name, file, loader=recorder.loader(name, str(file))
+    )
+    assert spec and spec.loader
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def resolved(function: Callable[..., Any] | str) -> Callable[..., Any]:
+    return pkgutil.resolve_name(function) if isinstance(function, str) else function
+
+
+def describe(error: BaseException) -> str:
+    """An error from a plugin's code in one line, with the place where it arose."""
+    if isinstance(error, InputError):
+        return str(error)
+    fault = f"{type(error).__name__}: {error}"
+    if isinstance(error, SystemExit):
+        fault = f"it called sys.exit({error.code!r})"
+    frames = [of for of in traceback.extract_tb(error.__traceback__) if of.filename[0] != "<"]
+    if not frames or isinstance(error, SyntaxError):
+        return fault
+    return f"{fault} ({Path(frames[-1].filename).name}, line {frames[-1].lineno})"

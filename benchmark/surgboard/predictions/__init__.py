@@ -1,0 +1,1 @@
+"""Predictions: checking them, storing them, and reading and writing other people's formats."""

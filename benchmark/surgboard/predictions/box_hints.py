@@ -1,0 +1,44 @@
+"""Telling a weak detector from boxes that were written in the wrong form."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from surgboard.errors import InputError
+from surgboard.predictions.parsed import corners
+from surgboard.scoring.coco import corner_and_size
+from surgboard.scoring.detection import MIN_IOU, iou, same_frame_pairs
+from surgboard.scoring.fold import pool_boxes
+from surgboard.tasks import Boxes, BoxLabels, Labels, Prediction
+
+
+def review_boxes(truth: Mapping[str, Labels], found: Mapping[str, Prediction]) -> list[str]:
+    """Refuses boxes that fit the true ones far better when read in another way; else warns."""
+    labels, boxes = pool_boxes(list(truth.values()), [found[name] for name in truth])
+    if not len(boxes) or not len(labels.frame):
+        return []
+    as_given = _true_boxes_met(labels, boxes)
+    readings = {
+        "x, y, width, height where corners are expected": corners(boxes.xyxy),
+        "corners where x, y, width, height are expected": corner_and_size(boxes.xyxy),
+        "y before x": boxes.xyxy[:, [1, 0, 3, 2]],
+    }
+    for cause, xyxy in readings.items():
+        met = _true_boxes_met(labels, replace(boxes, xyxy=xyxy))
+        if met > 1.5 * as_given + 1 and met >= 0.5 * min(len(labels.frame), len(boxes)):
+            raise InputError(
+                f"the boxes seem to give {cause}: read that way they meet {met:,} true boxes, "
+                f"and as given {as_given:,}."
+            )
+    if as_given < 0.05 * min(len(labels.frame), len(boxes)):
+        return [
+            f"only {as_given:,} of {len(labels.frame):,} true boxes are met by any box. Check "
+            "that corners and image ids refer to the full frames of this fold."
+        ]
+    return []
+
+
+def _true_boxes_met(truth: BoxLabels, boxes: Boxes) -> int:
+    detection, true = same_frame_pairs(boxes.frame, truth.frame)
+    return len(np.unique(true[iou(boxes.xyxy[detection], truth.xyxy[true]) >= MIN_IOU]))

@@ -1,0 +1,125 @@
+"""Predictions as a table, for a whole fold or for the one video that the file is named after."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from surgboard.arrays import FloatArray
+from surgboard.datasets.dataset import Dataset
+from surgboard.errors import InputError, first_few
+from surgboard.files.classes import class_index, read_classes
+from surgboard.files.names import SurgeryNames
+from surgboard.files.tables import FRAME, VIDEO, Table, read_table
+from surgboard.files.text import TABLE_LIMIT, check_size
+from surgboard.predictions.parsed import (
+    FrameRows,
+    Hints,
+    Parsed,
+    chosen_task,
+    corners,
+    refuse_proposals,
+    split_rows,
+)
+from surgboard.tasks import BOX_TASKS, FRAME_TASKS, Boxes, Task
+
+CORNERS = ("x1", "y1", "x2", "y2")
+_LABEL = ("prediction", "predicted", "pred", "label", "class")
+_PROPOSAL_ROW = re.compile(rb"(\xef\xbb\xbf)?CASE\d{3}(,[-\d.e]+){13}\s")
+
+
+def read_prediction_table(path: Path, dataset: Dataset, hints: Hints) -> list[Parsed]:
+    check_size(path, TABLE_LIMIT)
+    with path.open("rb") as file:
+        if _PROPOSAL_ROW.match(file.read(1000)):
+            raise refuse_proposals(path)
+    table = read_table(path, FRAME, bare=("frame", "label"))
+    names, frames = _surgeries(table, dataset), table.frames(table.require(*FRAME))
+    xyxy = _corners(table)
+    possible = FRAME_TASKS if xyxy is None else BOX_TASKS
+    found: dict[Task, FrameRows | Boxes] = {}
+    for task, columns in _score_columns(table, dataset, hints, possible).items():
+        scores = np.column_stack([table.numbers(column) for column in columns])
+        found[task] = FrameRows(frames, scores) if xyxy is None else Boxes(frames, xyxy, scores)
+    for task, column in ({} if found else _label_columns(table, dataset, hints, possible)).items():
+        labels = read_classes(table, column, task)
+        if xyxy is None:
+            found[task] = FrameRows(frames, labels)
+        else:
+            confidence = table.numbers(table.require("score", "confidence"))
+            found[task] = Boxes(frames, xyxy, confidence, labels)
+    return [split_rows(path, dataset, task, names, rows) for task, rows in found.items()]
+
+
+def _surgeries(table: Table, dataset: Dataset) -> list[str]:
+    if (column := table.find(*VIDEO)) is not None:
+        return table.text(column)
+    name = SurgeryNames(dataset.by_name).in_file_name(table.path.stem)
+    if name is None:
+        raise InputError(
+            f"{table.path} has no Video column, and is not named after a surgery "
+            f"({first_few(dataset.by_name)})."
+        )
+    return [name] * len(table)
+
+
+def _corners(table: Table) -> FloatArray | None:
+    for names in (CORNERS, ("xmin", "ymin", "xmax", "ymax"), ("x", "y", "width", "height")):
+        if table.find(names[0]) is not None:
+            values = np.column_stack([table.numbers(table.require(name)) for name in names])
+            return corners(values) if names[0] == "x" else values
+    return None
+
+
+def _score_columns(
+    table: Table, dataset: Dataset, hints: Hints, possible: tuple[str, ...]
+) -> dict[Task, list[int]]:
+    """Columns headed by class names, or by class numbers, in the order of `task.classes`."""
+    tasks = [of for of in dataset.tasks if of.name in possible and hints.task in (None, of.name)]
+    matches = {task: _class_columns(table, task) for task in tasks}
+    if not any(matches.values()):
+        return {}
+    task = max(tasks, key=lambda of: (len(matches[of]), -len(of.classes)))
+    if rivals := [of.name for of in tasks if of != task and matches[of] == matches[task]]:
+        same_size = [
+            name for name in rivals if len(dataset.task(name).classes) == len(task.classes)
+        ]
+        task = chosen_task(table.path, dataset, hints, [task.name, *same_size])
+    if missing := [name for at, name in enumerate(task.classes) if at not in matches[task]]:
+        raise InputError(
+            f"{table.path}: {len(matches[task])} score columns for {len(task.classes)} "
+            f"{task.name} classes. There is none for {first_few(missing)}."
+        )
+    return {task: [matches[task][at] for at in range(len(task.classes))]}
+
+
+def _class_columns(table: Table, task: Task) -> dict[int, int]:
+    columns: dict[int, int] = {}
+    prefix = re.compile(rf"^(?:(?:prob|score|class|{task.name})s?[-_ :.]+)+", re.IGNORECASE)
+    for column, title in enumerate(table.header):
+        index = class_index(task, title)
+        index = class_index(task, prefix.sub("", title)) if index is None else index
+        if index is not None and columns.setdefault(index, column) != column:
+            raise InputError(f"{table.path}: two columns are named {title}. Keep one.")
+    return columns
+
+
+def _label_columns(
+    table: Table, dataset: Dataset, hints: Hints, possible: tuple[str, ...]
+) -> dict[Task, int]:
+    own = {name: at for name in possible if (at := table.find(name)) is not None}
+    general = [at for name in _LABEL if (at := table.find(name)) is not None]
+    predicted = [title for title in table.header if "pred" in title.lower()]
+    # A column named "phase" or "label" beside one named "predicted" holds the truth.
+    if (
+        general
+        and (predicted or not own)
+        and (not predicted or table.header[general[0]] in predicted)
+    ):
+        return {chosen_task(table.path, dataset, hints, list(own) or possible): general[0]}
+    if own and not general and not predicted:
+        return {dataset.task(name): at for name, at in own.items()}
+    raise InputError(
+        f"{table.path}: cannot tell which of {first_few(table.header, 12)} is the prediction. "
+        f"Give one score column for each class, or one label column named {' or '.join(possible)}."
+    )

@@ -1,0 +1,1 @@
+"""Which stored results count, and their means over seeds and folds."""

@@ -1,0 +1,68 @@
+"""Scores as flat rows, for `--json`, `--csv` and pandas."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from surgboard.datasets.dataset import Dataset
+from surgboard.results.standings import Standing
+from surgboard.scoring.fold import Scores
+
+Row = dict[str, Any]
+SCORE_COLUMNS = (
+    "dataset",
+    "task",
+    "fold",
+    "metric",
+    "value",
+    "classes_scored",
+    "classes",
+    "synthetic",
+)
+RESULT_COLUMNS = ("method", "seed", "origin", *SCORE_COLUMNS)
+
+
+def score_rows(
+    dataset: Dataset, task: str, fold: str, scores: Scores, *, per_class: bool = False
+) -> Iterator[Row]:
+    place = {"dataset": dataset.name, "task": task, "fold": fold}
+    context = {
+        "classes_scored": scores.classes_scored,
+        "classes": len(scores.instances),
+        "synthetic": dataset.synthetic,
+    }
+    for metric, value in scores.metrics.items():
+        yield {**place, "metric": metric, "value": value, **context}
+    for name, ap in zip(dataset.task(task).classes, scores.class_ap, strict=False):
+        if per_class and ap is not None:
+            yield {**place, "metric": "ap", "value": ap, **context, "class": name}
+
+
+def result_rows(standings: Iterable[Standing], *, per_class: bool = False) -> list[Row]:
+    return [
+        {"method": standing.method, "seed": result.run.seed, "origin": standing.origin, **row}
+        for standing in standings
+        for result in standing.results
+        for row in score_rows(
+            standing.dataset,
+            standing.task,
+            result.cell.fold,
+            result.evaluation.scores,
+            per_class=per_class,
+        )
+    ]
+
+
+def as_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(inert, header))
+    writer.writerows(map(inert, row) for row in rows)
+    return text.getvalue()
+
+
+def inert(cell: object) -> object:
+    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
+    risky = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{cell}" if risky else cell

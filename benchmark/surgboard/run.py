@@ -1,0 +1,130 @@
+"""What a method is told about the job that it runs in."""
+
+import math
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from surgboard.arrays import Array
+from surgboard.datasets.dataset import Fold
+from surgboard.errors import InputError
+from surgboard.files.atomic import replacing, write_bytes
+from surgboard.files.digests import digest, slug
+from surgboard.method import Params
+from surgboard.plugins.sources import SourceRecorder
+from surgboard.predictions.archive import read_predictions
+from surgboard.store.manifest import CURVE, Cell, Progress, shared_file
+from surgboard.tasks import Boxes, Prediction, Task
+from surgboard.video import TrainingVideo, Video
+
+
+@dataclass(frozen=True)
+class NeededFit:
+    """The files of another fit of the same dataset, fold and seed."""
+
+    method: str
+    params: Params
+    cell: Cell
+    folder: Path
+    workdir: Path
+
+    def predictions(self, video: Video) -> Prediction:
+        """What it predicted for a test video, or for a training video if it shares those."""
+        video.keyframes(self.cell.task)  # refuses while the job may not know these keyframes
+        training = isinstance(video, TrainingVideo)
+        path = self.folder / (shared_file(self.cell.task) if training else self.cell.file)
+        if not path.exists():
+            raise InputError(
+                f"{self.method} has no predictions for training videos. It needs "
+                "shares_predictions=True, and a new version."
+            )
+        return read_predictions(path, [video.name], features=True)[video.name][1]
+
+    def boxes(self, video: Video) -> Boxes:
+        """`predictions`, typed for a box task."""
+        boxes = self.predictions(video)
+        assert isinstance(boxes, Boxes), f"{self.cell.task} is a frame task"
+        return boxes
+
+
+@dataclass(frozen=True)
+class PretrainingSet:
+    dataset: str
+    tasks: Sequence[Task]
+    videos: Sequence[TrainingVideo]
+
+
+@dataclass(kw_only=True)
+class Run:
+    dataset: str
+    fold: str
+    tasks: Sequence[Task]
+    seed: int
+    device: str
+    params: Params
+    workdir: Path
+    """Survives an interruption, and becomes part of the finished run's folder."""
+    frame_size: tuple[int, int] | None = None
+    needs: Mapping[tuple[str, str], NeededFit] = field(default_factory=dict)
+    """By (method, task), as `Method.needs` names them."""
+    pretraining: Sequence[PretrainingSet] = ()
+
+    _validation: Sequence[TrainingVideo] = ()
+    _cache: Path
+    _sources: SourceRecorder | None = None
+    _files: Mapping[str, str] = field(default_factory=dict)
+    _progress_file: Path | None = None
+    _reported: tuple[float, str] = (0.0, "")
+
+    def hold_out(
+        self, train: Sequence[TrainingVideo]
+    ) -> tuple[list[TrainingVideo], list[TrainingVideo]]:
+        """Videos to train on and videos to stop early on: the split that `--validate` uses."""
+        if self._validation:
+            return list(train), list(self._validation)
+        if len(train) < 2:
+            raise InputError(f"{self.fold} has one training surgery, so none can be held out.")
+        held = Fold(self.fold, [video.name for video in train], []).for_tuning().test
+        return [of for of in train if of.name not in held], [of for of in train if of.name in held]
+
+    def progress(self, done: int, total: int, doing: str = "training") -> None:
+        """Feeds the progress display and its estimate of the time remaining. Cheap to call."""
+        now, (then, before) = time.monotonic(), self._reported
+        if self._progress_file and (now - then > 0.25 or doing != before):
+            self._reported = now, doing
+            note = msgspec.json.encode(Progress(doing, int(done), int(total)))
+            write_bytes(self._progress_file, note, durable=False)
+
+    def log_loss(self, step: int, loss: float) -> None:
+        """Adds a point to the run's loss curve. A NaN or infinite loss fails the job."""
+        if not math.isfinite(loss):
+            raise FloatingPointError(f"the loss is {loss} at step {step}. Try a lower rate.")
+        with (self.workdir / CURVE).open("a") as file:
+            file.write(f"{int(step)},{float(loss):.6g}\n")
+
+    def cached(self, video: Video, key: object, compute: Callable[[], Array]) -> Array:
+        """An array that follows from a video's pixels and fixed weights alone, computed once.
+
+        It is shared by all folds, tasks and seeds, so it must not depend on any label. `key` is
+        whatever else it depends on, as plain values and arrays. The plugin's source and the
+        files that parameters name are accounted for.
+        """
+        home = getattr(compute, "func", compute).__module__
+        sources = self._sources
+        own = sources.digests if sources and home in sources.modules else {}
+        name = digest(video.footage.stamp, key, home, own, sorted(self._files.values()))
+        path = self._cache / "features" / f"{slug(video.name)}-{name}.npy"
+        if video.footage.source is None:
+            return np.asarray(compute())
+        from filelock import FileLock
+
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            if not path.exists():
+                with replacing(path) as draft:
+                    np.save(draft, np.asarray(compute()), allow_pickle=False)
+        return np.load(path, allow_pickle=False)

@@ -1,0 +1,1 @@
+"""Run folders, which are the record, and the SQLite database that indexes and scores them."""

@@ -1,0 +1,151 @@
+"""A surgery as a method sees it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import ArrayLike
+
+from surgboard.arrays import FloatArray, IntArray, Pixels, positions_in
+from surgboard.errors import InputError
+from surgboard.files.digests import slug
+from surgboard.frames.cache import FrameCache
+from surgboard.frames.images import ImageFiles
+from surgboard.frames.video_file import VideoFile
+from surgboard.tasks import BoxLabels, FrameLabels, Labels, Task, task_name
+
+FrameSource = ImageFiles | VideoFile
+
+
+class Footage(Struct, frozen=True):
+    """All that is known of a surgery without its labels."""
+
+    name: str
+    size: tuple[int, int] | None
+    numbers: IntArray
+    times: FloatArray
+    source: FrameSource | None = None
+    stamp: str = ""
+
+
+def resized(size: tuple[int, int], short_side: int | None) -> tuple[int, int]:
+    """Width and height at a short side. The long side is rounded down, as TAPIR's authors do."""
+    width, height = size
+    if short_side is None:
+        return size
+    return width * short_side // min(size), height * short_side // min(size)
+
+
+class Video:
+    """One whole surgery without its labels. It can be pickled and read in any order."""
+
+    def __init__(self, footage: Footage, keyframes: Mapping[str, IntArray], cache: Path) -> None:
+        self.name = footage.name
+        self.numbers = footage.numbers
+        """The numbers of its frames, rising. They need not start at 0 or be consecutive."""
+        self.footage = footage
+        self._keyframes = dict(keyframes)
+        self._cache = cache
+        self._resized: dict[tuple[int, int], FrameCache] = {}
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name}: {len(self.numbers):,} frames>"
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height of a full frame, in pixels."""
+        if self.footage.size is None:
+            raise InputError(f"The size of {self.name} is unknown: it has no frames.")
+        return self.footage.size
+
+    def keyframes(self, task: Task | str) -> IntArray:
+        """The numbers of the frames that are labelled, or to be predicted, for a task."""
+        if task_name(task) not in self._keyframes:
+            raise InputError(
+                f"{self.name} has no {task_name(task)} keyframes here. While a job predicts one "
+                "task it is told only that task's keyframes: box keyframes give Idle away."
+            )
+        return self._keyframes[task_name(task)]
+
+    def seconds(self, numbers: ArrayLike) -> FloatArray:
+        """Time since the recording began."""
+        positions = self._positions(numbers)
+        return self.footage.times[positions].reshape(np.shape(numbers))
+
+    def frames(self, numbers: ArrayLike, short_side: int | None = None) -> Pixels:
+        """RGB frames [n, height, width, 3]. Resized ones are decoded once, then cached."""
+        if self.footage.source is None:
+            raise InputError(f"{self.name} has no frames here: the method needs needs_frames=True.")
+        wanted = self.numbers[self._positions(numbers)]
+        width, height = size = resized(self.size, short_side)
+        out = np.empty((len(wanted), height, width, 3), dtype=np.uint8)
+        cache = self._cache_at(size)
+        missing = ~cache.fill(wanted, out) if cache else np.ones(len(wanted), dtype=bool)
+        if missing.any():
+            distinct, rows = np.unique(wanted[missing], return_inverse=True)
+            as_asked = np.array_equal(distinct, wanted)
+            decoded = out if as_asked else np.empty_like(out[: len(distinct)])
+            self._decode(self.footage.source, distinct, decoded)
+            if cache:
+                cache.add(distinct, decoded)
+            if not as_asked:
+                out[missing] = decoded[rows]
+        return out
+
+    def _decode(self, source: FrameSource, numbers: IntArray, out: Pixels) -> None:
+        import cv2
+
+        for number, image, target in zip(numbers, source.read(numbers), out, strict=True):
+            if image.shape[1::-1] != self.size:
+                raise InputError(
+                    f"{self.name}, frame {number} is {image.shape[1]}×{image.shape[0]}, but this "
+                    f"surgery's frames and boxes are {self.size[0]}×{self.size[1]}."
+                )
+            cv2.resize(image, target.shape[1::-1], dst=target, interpolation=cv2.INTER_LINEAR)
+
+    def _cache_at(self, size: tuple[int, int]) -> FrameCache | None:
+        # Raw pixels of a full-size image take longer to read back than its file takes to decode.
+        if size[0] >= self.size[0] and isinstance(self.footage.source, ImageFiles):
+            return None
+        if size not in self._resized:
+            name = f"{slug(self.name)}-{self.footage.stamp}-{size[0]}x{size[1]}"
+            shape = (size[1], size[0], 3)
+            self._resized[size] = FrameCache(
+                self._cache / "frames" / name, shape, len(self.numbers)
+            )
+        return self._resized[size]
+
+    def _positions(self, numbers: ArrayLike) -> IntArray:
+        wanted = np.asarray(numbers).reshape(-1)
+        positions, found = positions_in(self.numbers, wanted)
+        if not found.all():
+            raise InputError(
+                f"{self.name} has no frame {wanted[~found][0]}. Choose from video.numbers, "
+                f"which runs from {self.numbers[0]} to {self.numbers[-1]}."
+            )
+        return positions
+
+
+class TrainingVideo(Video):
+    def __init__(self, footage: Footage, labels: Mapping[str, Labels], cache: Path) -> None:
+        super().__init__(footage, {name: of.keyframes for name, of in labels.items()}, cache)
+        self._labels = dict(labels)
+
+    def labels(self, task: Task | str) -> IntArray | BoxLabels:
+        """The class of each keyframe for a frame task; the true boxes for a box task."""
+        self.keyframes(task)
+        labels = self._labels[task_name(task)]
+        return labels.classes if isinstance(labels, FrameLabels) else labels
+
+    def frame_labels(self, task: Task | str) -> IntArray:
+        """`labels`, typed for a frame task."""
+        labels = self.labels(task)
+        assert not isinstance(labels, BoxLabels), f"{task_name(task)} is a box task"
+        return labels
+
+    def box_labels(self, task: Task | str) -> BoxLabels:
+        """`labels`, typed for a box task."""
+        labels = self.labels(task)
+        assert isinstance(labels, BoxLabels), f"{task_name(task)} is a frame task"
+        return labels

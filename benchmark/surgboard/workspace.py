@@ -1,0 +1,112 @@
+"""A folder with a `bench.toml`: its settings, plugins, datasets and results."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+
+from surgboard.datasets.dataset import Dataset
+from surgboard.datasets.reader import DatasetReader, DatasetSource, read_dataset
+from surgboard.errors import Absent, InputError, look_up, suggestion
+from surgboard.plugins.catalogue import Catalogue, load_catalogue
+from surgboard.plugins.loading import describe
+from surgboard.settings import FILE_NAME, DatasetSettings, Settings, read_settings, split_table
+from surgboard.store.store import Store
+from surgboard.variants import Variant, resolve
+
+_DESCRIBES_OWN_DATA = {"labels", "boxes", "frames", "videos", "folds", "fps"}
+
+
+class Workspace:
+    def __init__(self, root: Path, settings: Settings) -> None:
+        self.root, self.settings = root, settings
+        self.store = Store(root / "results")
+        self.cache = self.path(settings.cache)
+        self._datasets: dict[str, Dataset | InputError] = {}
+        self._variants: dict[str, Variant] = {}
+
+    @classmethod
+    def find(cls, start: Path | str = ".", *, required: bool = True) -> "Workspace":
+        """The workspace that holds this folder."""
+        start = Path(start).expanduser().resolve()
+        for folder in (start, *start.parents):
+            if (folder / FILE_NAME).is_file():
+                return cls(folder, read_settings(folder / FILE_NAME))
+        if required:
+            raise InputError(f"There is no {FILE_NAME} in {start} or above. Make one: bench init")
+        return cls(start, Settings())
+
+    def path(self, given: str) -> Path:
+        return self.root / os.path.expanduser(given)  # noqa: PTH111  (pathlib raises on "~text")
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return load_catalogue(self.root, self.settings.plugins)
+
+    @property
+    def problems(self) -> list[str]:
+        """What went wrong without stopping the command."""
+        plugins = self.catalogue.problems if "catalogue" in vars(self) else []
+        return [*plugins, *self.store.problems.values()]
+
+    def method_names(self) -> list[str]:
+        return list({**self.catalogue.methods, **self.settings.methods})
+
+    def variant(self, name: str) -> Variant:
+        if name not in self._variants:
+            variant = resolve(name, self.catalogue, self.settings.methods)
+            for dataset in variant.settings.datasets:
+                look_up(dataset, self.settings.datasets, f"dataset (methods.{name}.datasets)")
+            self._variants[name] = variant
+        return self._variants[name]
+
+    def dataset(self, name: str) -> Dataset:
+        if name not in self._datasets:
+            try:
+                self._datasets[name] = self._read(name)
+            except InputError as error:
+                self._datasets[name] = error
+        if isinstance(found := self._datasets[name], InputError):
+            raise found
+        return found
+
+    def dataset_if_present(self, name: str) -> Dataset | None:
+        try:
+            return self.dataset(name)
+        except Absent:
+            return None
+
+    def reader(self, name: str) -> DatasetReader:
+        readers = self.catalogue.readers
+        if not self.settings.datasets:
+            raise Absent(f"{FILE_NAME} has no dataset yet. Add one with: bench data add PATH")
+        table = look_up(name, self.settings.datasets, f"dataset in {FILE_NAME}", Absent)
+        own = name not in readers and table.keys() & _DESCRIBES_OWN_DATA
+        kind = str(table.get("kind", "custom" if own else name))
+        if kind not in readers:
+            raise (Absent if self.catalogue.problems else InputError)(
+                f"{FILE_NAME}, datasets.{name}: no plugin reads the kind {kind!r}. Set kind. "
+                f"{suggestion(kind, readers)}"
+            )
+        return readers[kind]
+
+    def _read(self, name: str) -> Dataset:
+        reader = self.reader(name)
+        table, place = self.settings.datasets[name], f"datasets.{name}"
+        settings, options = split_table(table, DatasetSettings, place)
+        source = DatasetSource(name, self.path(settings.path), options, self.cache)
+        try:
+            return read_dataset(reader, source, settings)
+        except InputError as error:
+            said = str(error).startswith(FILE_NAME)
+            raise error if said else type(error)(f"Dataset {name}: {error}") from None
+        except (Exception, SystemExit) as error:
+            if self.catalogue.owners["dataset", reader.name].built_in:
+                raise
+            raise InputError(f"Dataset {name}: its plugin failed: {describe(error)}") from None
+
+    def only_dataset(self, name: str | None) -> Dataset:
+        """The named dataset, or the only one that there is."""
+        names = list(self.settings.datasets)
+        if name is None and len(names) > 1:
+            raise InputError(f"Say which dataset, with --dataset: {', '.join(names)}.")
+        return self.dataset(name or next(iter(names), ""))

@@ -1,0 +1,1 @@
+"""Rankings, tables, charts and the static site."""

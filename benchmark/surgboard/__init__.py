@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from surgboard.datasets.reader import DatasetReader as DatasetReader
     from surgboard.datasets.reader import DatasetSource as DatasetSource
     from surgboard.errors import InputError as InputError
+    from surgboard.errors import JobFailed as JobFailed
     from surgboard.frames.images import ImageFiles as ImageFiles
     from surgboard.frames.video_file import VideoFile as VideoFile
     from surgboard.hooks import hookimpl as hookimpl
@@ -35,7 +36,7 @@ _HOMES = {
     "api": ["Bench"],
     "datasets.dataset": ["Dataset", "Fold", "Surgery"],
     "datasets.reader": ["DatasetReader", "DatasetSource"],
-    "errors": ["InputError"],
+    "errors": ["InputError", "JobFailed"],
     "frames.images": ["ImageFiles"],
     "frames.video_file": ["VideoFile"],
     "hooks": ["hookimpl"],

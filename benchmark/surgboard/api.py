@@ -8,11 +8,11 @@ from typing import Any
 import pandas as pd
 
 from surgboard.datasets.dataset import Dataset
+from surgboard.errors import JobFailed
 from surgboard.jobs.devices import choose_devices
 from surgboard.jobs.freshness import Freshness
 from surgboard.jobs.local import Report, run_plan
 from surgboard.jobs.plan import Plan, Request, make_plan
-from surgboard.jobs.process import JobFailed
 from surgboard.predictions.intake import FoldPredictions, take_arrays, take_in
 from surgboard.predictions.parsed import Hints
 from surgboard.results.rows import RESULT_COLUMNS, SCORE_COLUMNS, Row, result_rows, score_rows

@@ -15,6 +15,10 @@ class Absent(InputError):
     """A dataset or method that is not on this machine. Work that does not need it can go on."""
 
 
+class JobFailed(Exception):
+    """A method's own code failed, or its process died."""
+
+
 def first_few(items: Iterable[object], limit: int = 5) -> str:
     shown = [str(item) for item in items]
     rest = f" and {len(shown) - limit:,} more" if len(shown) > limit else ""

@@ -81,6 +81,8 @@ class Method:
     """Modules that its job imports. It is skipped where one is not installed."""
     install: str = ""
     """The command that installs what it `requires`."""
+    only_on: Sequence[str] = ()
+    """The kinds of dataset that it is made for, if not all."""
     obstacle: Declared[str | None] = None
     """Why it cannot run with these parameters, if it cannot."""
 

@@ -18,7 +18,7 @@ from surgboard.method import Params
 from surgboard.plugins.sources import SourceRecorder
 from surgboard.predictions.archive import read_predictions
 from surgboard.store.manifest import CURVE, Cell, Progress, shared_file
-from surgboard.tasks import Boxes, Prediction, Task
+from surgboard.tasks import BOX_TASKS, Boxes, Prediction, Task
 from surgboard.video import TrainingVideo, Video
 
 
@@ -34,15 +34,16 @@ class NeededFit:
 
     def predictions(self, video: Video) -> Prediction:
         """What it predicted for a test video, or for a training video if it shares those."""
-        video.keyframes(self.cell.task)  # refuses while the job may not know these keyframes
-        training = isinstance(video, TrainingVideo)
-        path = self.folder / (shared_file(self.cell.task) if training else self.cell.file)
-        if not path.exists():
-            raise InputError(
-                f"{self.method} has no predictions for training videos. It needs "
-                "shares_predictions=True, and a new version."
-            )
-        return read_predictions(path, [video.name], features=True)[video.name][1]
+        if self.cell.task in BOX_TASKS and not any(task in video.tasks for task in BOX_TASKS):
+            video.keyframes(self.cell.task)  # refuses, since boxes show where the keyframes are
+        for file in (self.cell.file, shared_file(self.cell.task)):
+            path = self.folder / file
+            if found := path.exists() and read_predictions(path, [video.name], features=True):
+                return found[video.name][1]
+        raise InputError(
+            f"{self.method} has no predictions for {video.name}. For training videos it needs "
+            "shares_predictions=True, and a new version."
+        )
 
     def boxes(self, video: Video) -> Boxes:
         """`predictions`, typed for a box task."""

@@ -97,6 +97,14 @@ class Boxes:
         return cls(**{name: np.concatenate([part[name] for part in filled]) for name in filled[0]})
 
 
+class Proposals(Struct, frozen=True):
+    """Boxes that a dataset's authors found with their own detector. They carry no class."""
+
+    frame: IntArray
+    xyxy: FloatArray
+    scores: FloatArray
+
+
 Labels = FrameLabels | BoxLabels
 Prediction = Array | Boxes
 """For one video: scores [keyframes, classes], hard labels [keyframes], or boxes."""

@@ -13,7 +13,7 @@ from surgboard.files.digests import slug
 from surgboard.frames.cache import FrameCache
 from surgboard.frames.images import ImageFiles
 from surgboard.frames.video_file import VideoFile
-from surgboard.tasks import BoxLabels, FrameLabels, Labels, Task, task_name
+from surgboard.tasks import BoxLabels, FrameLabels, Labels, Proposals, Task, task_name
 
 FrameSource = ImageFiles | VideoFile
 
@@ -45,6 +45,10 @@ class Video:
         self.numbers = footage.numbers
         """The numbers of its frames, rising. They need not start at 0 or be consecutive."""
         self.footage = footage
+        self.proposals: Proposals | None = None
+        """While a box task is predicted: the boxes that came with the dataset, if any did."""
+        self.tasks = tuple(keyframes)
+        """The tasks whose keyframes it can tell."""
         self._keyframes = dict(keyframes)
         self._cache = cache
         self._resized: dict[tuple[int, int], FrameCache] = {}

@@ -2,7 +2,7 @@
 
 import sys
 
-from surgboard.errors import InputError
+from surgboard.errors import InputError, JobFailed
 
 
 def main() -> None:
@@ -13,3 +13,6 @@ def main() -> None:
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except JobFailed as error:
+        print(f"The job failed: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -32,6 +32,11 @@ OneDataset = Annotated[
     str | None,
     typer.Option("--dataset", metavar="NAME", help="Needed where there is more than one."),
 ]
+OneFold = Annotated[str | None, typer.Option("--fold", metavar="FOLD", help="Only this fold.")]
+OneSeed = Annotated[
+    int | None, typer.Option("--seed", metavar="N", help="Needed if it has several.")
+]
+Run = Annotated[str, typer.Argument(metavar="RUN", help="A method, or one run's folder.")]
 Validate = Annotated[
     bool, typer.Option("--validate", help="Held-out training surgeries, not the test set.")
 ]

@@ -29,13 +29,13 @@ def print_plan(plan: Plan) -> None:
         folder, state = job.fit.workspace.store.pending / job.folder_name, job.reason
         if folder.exists() and is_running(folder):
             progress = read_progress(folder)
-            state = f"running: {_in_words(progress)}" if progress else "running"
+            state = f"running: {in_words(progress)}" if progress else "running"
         print(f"{job}: {state}")
     print_skipped(plan)
     print(f"{counted(len(plan.todo), 'job')} to run, {len(plan.fresh):,} up to date.")
 
 
-def _in_words(progress: Progress) -> str:
+def in_words(progress: Progress) -> str:
     return progress.doing + (f", {progress.done:,} of {progress.total:,}" if progress.total else "")
 
 
@@ -66,7 +66,7 @@ class Display(Report):
         (bar, _), (doing, said) = self.active[job], self.last[job]
         if doing != progress.doing:
             self.bars.reset(bar, completed=progress.done)
-        text = f"{job}: {_in_words(progress)}"
+        text = f"{job}: {in_words(progress)}"
         self.bars.update(
             bar, description=text, completed=progress.done, total=progress.total or None
         )

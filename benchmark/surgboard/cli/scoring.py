@@ -7,6 +7,7 @@ import typer
 
 from surgboard.cli import options
 from surgboard.cli.options import open_workspace, warn
+from surgboard.errors import InputError
 
 if TYPE_CHECKING:
     from surgboard.datasets.dataset import Dataset
@@ -152,3 +153,37 @@ def results(
         print_standings(standings, metric=metric)
     if left_out := freshness.not_counted(tuning=validate):
         warn(f"{counted(len(left_out), 'stale or failed run')} left out. See why: bench status")
+
+
+@app.command(rich_help_panel=SECTION)
+def export(
+    context: typer.Context,
+    run: Annotated[
+        str | None, typer.Argument(metavar="[RUN]", help="A method, or one run's folder.")
+    ] = None,
+    template: Annotated[
+        bool, typer.Option("--template", help="Empty tables of the keyframes and columns expected.")
+    ] = False,
+    format: Annotated[str, typer.Option(metavar="NAME", help="table, tapir or coco.")] = "table",
+    dataset: options.OneDataset = None,
+    fold: options.OneFold = None,
+    task: Annotated[
+        str | None, typer.Option("--task", metavar="TASK", help="Only this task.")
+    ] = None,
+    seed: options.OneSeed = None,
+    out: options.Out = Path("export"),
+) -> None:
+    """Write a result's predictions, or an empty template, to files."""
+    from surgboard.jobs.freshness import Freshness
+    from surgboard.results.exporting import export_results, export_templates
+    from surgboard.results.standings import chosen_results
+
+    if template == bool(run):
+        raise InputError("Give either a method or run, or --template.")
+    workspace = open_workspace(context)
+    if run:
+        chosen = chosen_results(Freshness.of(workspace), run, dataset, fold, seed, task)
+        written = export_results(workspace, chosen, format, out)
+    else:
+        written = export_templates(workspace.only_dataset(dataset), task, fold, out)
+    print(*written, sep="\n")

@@ -1,9 +1,11 @@
 """The tables of scores that commands print."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
+from typing import Any
 
 from surgboard.cli.terminal import DASH, percent, print_table
+from surgboard.cost.pipeline import MACS_NOTE
 from surgboard.datasets.dataset import Dataset
 from surgboard.results.standings import Standing, summarise
 from surgboard.scoring.fold import Scores
@@ -22,18 +24,26 @@ def _print_dataset(standings: list[Standing], metric: str | None) -> None:
     cells: dict[tuple[str, str], dict[str, Standing]] = {}
     for standing in standings:
         cells.setdefault((standing.method, standing.origin), {})[standing.task] = standing
+    has_cost = any(standing.cost for standing in standings)
     rows = [
         (
             [-(of[task].mean or 0) if task in of else 1 for task in tasks],
-            [method, origin, *(_cell(of.get(task), metric) for task in tasks), _remarks(of)],
+            [method, origin, *(_cell(of.get(task), metric) for task in tasks)]
+            + _cost(of.values()) * has_cost
+            + [_remarks(of)],
         )
         for (method, origin), of in cells.items()
     ]
     metrics = [metric or dataset.ranking_metric(task) for task in tasks]
     header = [f"{task} {METRIC_NAMES.get(of, of)}" for task, of in zip(tasks, metrics, strict=True)]
+    header += ["params (M)", "MACs (G)"] * has_cost
     kind = ", held-out training surgeries" if standings[0].results[0].run.tuning else ""
     title = f"{dataset.label}{kind}: {_unit(dataset)}"
     print_table(title, ["method", "origin", *header, ""], [row for _, row in sorted(rows)], left=2)
+    if has_cost:
+        print(
+            "Cost is per keyframe, for the whole pipeline. The paper's FLOPs are one stage's MACs."
+        )
     for task in tasks:
         first = next(standing for standing in standings if standing.task == task)
         _print_absent_classes(task, {f: of[0].evaluation.scores for f, of in first.folds.items()})
@@ -46,6 +56,15 @@ def _cell(standing: Standing | None, metric: str | None) -> str:
         return percent(summary.mean, summary.spread)
     folds = standing.fold_scores(metric)
     return "; ".join(f"{fold} {percent(value)}" for fold, value in folds.items()) or DASH
+
+
+def _cost(standings: Iterable[Standing]) -> list[str]:
+    """Of the row's dearest pipeline."""
+    totals = [standing.cost["total"] for standing in standings if standing.cost]
+    if not totals:
+        return [DASH, DASH]
+    total = max(totals, key=lambda cost: cost.macs)
+    return [f"{total.parameters / 1e6:.4g}", f"{total.macs / 1e9:.4g}"]
 
 
 def _remarks(standings: Mapping[str, Standing]) -> str:
@@ -99,3 +118,27 @@ def print_details(standings: Sequence[Standing]) -> None:
             own = [result for result in standing.results if result.run.seed == seed]
             folds = {result.cell.fold: result.evaluation.scores for result in own}
             print_scores(standing.dataset, standing.task, folds, per_class=True)
+
+
+def print_cost(rows: Sequence[Mapping[str, Any]]) -> None:
+    header = [
+        "method",
+        "stage",
+        "precision",
+        "parameters (M)",
+        "MACs (G)",
+        "ms",
+        "95%",
+        "per s",
+        "MB",
+    ]
+    lines = [
+        [row["method"], row["stage"], row["precision"]]
+        + [f"{row['parameters'] / 1e6:,.2f}", f"{row['macs'] / 1e9:,.2f}"]
+        + [f"{row[key]:,.1f}" for key in ("latency_ms", "latency_p95_ms", "per_second")]
+        + [f"{row['peak_memory'] / 1e6:,.0f}"]
+        for row in rows
+    ]
+    where = ", ".join(dict.fromkeys(f"{row['device']}, torch {row['torch']}" for row in rows))
+    print_table(f"Cost per keyframe on {where}", header, lines, left=3)
+    print(MACS_NOTE)

@@ -1,10 +1,22 @@
 """The datasets that come with surgboard, registered as any plugin's would be."""
 
-from surgboard.datasets import custom, psi_ava, synthetic
+from surgboard.datasets import (
+    cholec80,
+    custom,
+    endovis2017,
+    endovis2018,
+    grasp,
+    misaw,
+    psi_ava,
+    synthetic,
+)
 from surgboard.datasets.reader import DatasetReader
 from surgboard.hooks import hookimpl
 
 
 @hookimpl
 def surgboard_datasets() -> list[DatasetReader]:
-    return [module.READER for module in (psi_ava, custom, synthetic)]
+    return [
+        module.READER
+        for module in (psi_ava, misaw, endovis2017, endovis2018, grasp, cholec80, custom, synthetic)
+    ]

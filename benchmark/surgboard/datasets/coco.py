@@ -38,6 +38,7 @@ class Annotation(Struct, gc=False):
     step: int | None = None
     phases: int | None = None
     steps: int | None = None
+    task: str | None = None
 
     @property
     def action_ids(self) -> list[int]:

@@ -190,7 +190,7 @@ def _folds(options: Options, names: list[str]) -> list[Fold]:
     return folds
 
 
-def guess_settings(path: Path) -> dict[str, str] | None:
+def guess_settings(path: Path) -> dict[str, str]:
     """Where a folder seems to keep its recordings and labels, if not under the usual names."""
     settings = {}
     if not (path / "videos").is_dir() and files_in(path, VIDEO_SUFFIXES):
@@ -202,7 +202,7 @@ def guess_settings(path: Path) -> dict[str, str] | None:
         settings["labels"] = tables[0].name if len(tables) == 1 else "."
     if len(coco) == 1:
         settings["boxes"] = coco[0].name
-    return settings if settings.keys() & {"labels", "boxes"} else None
+    return settings
 
 
 READER = DatasetReader(

@@ -11,7 +11,7 @@ import numpy as np
 from surgboard.arrays import FloatArray, IntArray, positions_in
 from surgboard.errors import InputError, first_few, look_up
 from surgboard.files.digests import digest
-from surgboard.tasks import Labels, Task, in_task_order
+from surgboard.tasks import Labels, Proposals, Task, in_task_order
 from surgboard.video import Footage, FrameSource
 
 ImageIds = Mapping[int | str, tuple[str, int]]
@@ -29,6 +29,7 @@ class Surgery:
     frames: FrameSource | None = None
     size: tuple[int, int] | None = None
     """Width and height. Box tasks need it; otherwise it is read from the frames."""
+    proposals: Proposals | None = None
     identity: str = ""
     """Equal wherever two datasets hold the same operation."""
 
@@ -120,6 +121,17 @@ class Dataset:
     def truth(self, fold: Fold, task: str) -> dict[str, Labels]:
         return {name: self.by_name[name].labels[task] for name in fold.test}
 
+    def class_counts(self, task: Task, names: Sequence[str]) -> list[int]:
+        """The true instances of each class in these surgeries."""
+        counts = np.zeros(len(task.classes), dtype=np.int64)
+        for classes in (self.by_name[name].labels[task.name].classes for name in names):
+            counts += (
+                classes.sum(axis=0)
+                if task.has_boxes
+                else np.bincount(classes, minlength=len(counts))
+            )
+        return counts.tolist()
+
     def footage(self, name: str, with_frames: bool) -> Footage:
         surgery = self.by_name[name]
         return (surgery if with_frames else replace(surgery, frames=None)).footage
@@ -150,7 +162,9 @@ class Dataset:
         """None where frames are absent, and so cannot be compared."""
         if self.without_frames():
             return None
-        sources = {of.name: of.frames.fingerprint() for of in self.surgeries if of.frames}
+        sources = {
+            of.name: (of.frames.fingerprint(), of.proposals) for of in self.surgeries if of.frames
+        }
         return digest(sources, self.timing_fingerprint)
 
 
@@ -166,8 +180,6 @@ def check_folds(folds: Sequence[Fold], surgeries: Sequence[str]) -> None:
                 f"{fold.name} names {first_few(twice)} more than once. A surgery belongs to "
                 "either the training set or the test set."
             )
-        if not fold.test:
-            raise InputError(f"{fold.name} has no test surgery.")
     tested = Counter(name for fold in folds for name in fold.test)
     if twice := [name for name, count in tested.items() if count > 1]:
         raise InputError(f"more than one fold tests {first_few(twice)}. Test each surgery once.")

@@ -12,7 +12,7 @@ from surgboard.datasets.reader import DatasetReader, DatasetSource, NoOptions, f
 from surgboard.errors import Absent, InputError, first_few
 from surgboard.files.text import TABLE_LIMIT, read_text
 from surgboard.frames.images import ImageFiles
-from surgboard.tasks import TASKS, FrameLabels, Labels, Task
+from surgboard.tasks import TASKS, FrameLabels, Labels, Proposals, Task
 
 TESTS = {
     "fold1": ("CASE002", "CASE003", "CASE007", "CASE021"),
@@ -21,11 +21,13 @@ TESTS = {
 COUNTS = {"fold1": (35_213, 2_623), "fold2": (38_404, 3_181)}  # dense keyframes, true boxes
 DENSE = "psi-ava_extended/{fold}/annotations/val.csv"
 BOXES = "psi-ava/{fold}/coco_anns/val_coco_anns_v3_35s.json"
+PROPOSALS = "psi-ava/{fold}/annotations/val_preds.csv"
 CITATION = (
     "N. Valderrama et al., Towards Holistic Surgical Scene Understanding, MICCAI 2022, "
     "arXiv 2212.04582."
 )
 _DENSE_ROW = [("video", "U32"), ("second", "i8"), ("step", "i8"), ("phase", "i8")]
+_PROPOSAL_ROW = [("video", "U32"), ("second", "i8"), ("xyxy", "4f8"), ("score", "f8")]
 
 
 def labels_folder(root: Path) -> Path | None:
@@ -49,7 +51,7 @@ def read(source: DatasetSource) -> Dataset:
     surgeries = [
         surgery
         for fold, coco in files.items()
-        for surgery in _surgeries(fold, folder / DENSE.format(fold=fold), coco, tasks, images)
+        for surgery in _surgeries(fold, folder, coco, tasks, images)
     ]
     surgeries.sort(key=lambda surgery: surgery.name)
     return Dataset(
@@ -69,9 +71,14 @@ def read(source: DatasetSource) -> Dataset:
 
 
 def _surgeries(
-    fold: str, path: Path, coco: CocoLabels, tasks: list[Task], images: Path | None
+    fold: str, folder: Path, coco: CocoLabels, tasks: list[Task], images: Path | None
 ) -> Iterator[Surgery]:
-    dense = _dense_rows(path, tasks)
+    dense = _dense_rows(folder / DENSE.format(fold=fold), tasks)
+    proposed = folder / PROPOSALS.format(fold=fold)
+    # Their class columns are copied from the ground truth, and are never read.
+    proposals = (
+        _columns(proposed, _PROPOSAL_ROW, (0, 1, 3, 4, 5, 6, 13)) if proposed.exists() else None
+    )
     boxes, sizes = coco.boxes(tasks[2:], empty_images=False), coco.sizes()
     if strangers := set(boxes) - set(TESTS[fold]):
         raise InputError(f"{coco.path}: {first_few(strangers)} do not belong to {fold}'s test set.")
@@ -89,16 +96,26 @@ def _surgeries(
             labels=labels | boxes[name],
             frames=ImageFiles.in_folder(images / name) if images and has_frames else None,
             size=sizes[name],
+            proposals=None if proposals is None else _proposals(proposals, name, sizes[name]),
             identity=f"psi-ava/{name}",
         )
 
 
-def _dense_rows(path: Path, tasks: list[Task]) -> np.ndarray:
+def _columns(path: Path, fields: list[tuple[str, str]], columns: tuple[int, ...]) -> np.ndarray:
     text = io.StringIO(read_text(path, TABLE_LIMIT))
     try:
-        rows = np.loadtxt(text, _DENSE_ROW, delimiter=",", usecols=(0, 1, 11, 12), ndmin=1)
+        return np.loadtxt(text, fields, delimiter=",", usecols=columns, ndmin=1)
     except ValueError as error:
         raise InputError(f"{path}: {error} Restore the authors' file.") from None
+
+
+def _proposals(rows: np.ndarray, name: str, size: tuple[int, int]) -> Proposals:
+    rows = rows[(rows["video"] == name) & (rows["score"] >= 0.75)]
+    return Proposals(rows["second"].copy(), rows["xyxy"] * (size * 2), rows["score"].copy())
+
+
+def _dense_rows(path: Path, tasks: list[Task]) -> np.ndarray:
+    rows = _columns(path, _DENSE_ROW, (0, 1, 11, 12))
     for task in tasks[:2]:
         if len(wrong := np.flatnonzero(~np.isin(rows[task.name], task.ids))):
             raise InputError(f"{path}, line {wrong[0] + 1}: there is no such {task.name}.")

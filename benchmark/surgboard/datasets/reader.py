@@ -1,6 +1,6 @@
 """What a plugin declares about a kind of dataset, and what it is given to read one."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from surgboard.datasets.dataset import Dataset, check_folds, check_surgery
-from surgboard.errors import Absent, InputError
+from surgboard.errors import Absent, InputError, first_few
 from surgboard.files import packing
 from surgboard.files.atomic import write_bytes
 from surgboard.files.digests import digest
@@ -61,6 +61,9 @@ def read_dataset(
     if not source.path.exists():
         raise Absent(f"{source.path} does not exist. {reader.how_to_get}".strip())
     dataset = reader.read(source)
+    # A partial copy with nothing to test on can still serve for pre-training.
+    if not dataset.lacks and (empty := [fold.name for fold in dataset.folds if not fold.test]):
+        raise InputError(f"{empty[0]} has no test surgery.")
     check_folds(dataset.folds, list(dataset.by_name))
     for surgery in dataset.surgeries:
         check_surgery(surgery, dataset.tasks)
@@ -86,3 +89,9 @@ def first_folder(root: Path, *candidates: str) -> Path | None:
         if found := sorted(path for path in root.glob(pattern) if path.is_dir()):
             return found[0]
     return None
+
+
+def missing_surgeries(expected: Iterable[str], present: Collection[str]) -> str:
+    """For `Dataset.lacks`."""
+    missing = [name for name in expected if name not in present]
+    return f"it lacks {first_few(missing)}" if missing else ""

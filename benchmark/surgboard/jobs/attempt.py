@@ -10,14 +10,14 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock, Timeout
 
-from surgboard.errors import InputError
+from surgboard.errors import InputError, JobFailed
 from surgboard.files.atomic import flush, remove, replacing, write_bytes
 from surgboard.jobs import ticket as files
 from surgboard.jobs.devices import Device
 from surgboard.jobs.freshness import Freshness
 from surgboard.jobs.inputs import write_job
 from surgboard.jobs.plan import Job
-from surgboard.jobs.process import JobFailed, Stopped, Watch, read_outcome, run_worker
+from surgboard.jobs.process import Stopped, Watch, read_outcome, run_worker
 from surgboard.store import manifest as record
 from surgboard.store.manifest import Cell, Manifest, Outcome, Progress
 

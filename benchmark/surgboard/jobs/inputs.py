@@ -43,7 +43,11 @@ def write_job(job: Job, folder: Path, device: Device) -> None:
     (folder / files.TRAINING).write_bytes(pack(training))
     for task in fit.tasks:
         videos = [
-            Unlabelled(dataset.footage(name, with_frames), labels.keyframes)
+            Unlabelled(
+                dataset.footage(name, with_frames),
+                labels.keyframes,
+                dataset.by_name[name].proposals if dataset.task(task).has_boxes else None,
+            )
             for name, labels in dataset.truth(job.fold, task).items()
         ]
         (folder / files.test_file(task)).write_bytes(pack(videos))

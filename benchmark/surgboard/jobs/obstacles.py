@@ -29,6 +29,8 @@ def missing_software(workspace: Workspace, variant: Variant) -> str | None:
 
 def obstacle(fit: Fit) -> str | None:
     method, workspace = fit.variant.method, fit.workspace
+    if method.only_on and fit.dataset.kind not in method.only_on:
+        return f"it is made for {', '.join(method.only_on)}."
     if method.needs_frames and (reason := _lacks_frames(workspace, fit.dataset)):
         return reason
     for name in fit.pretrain_on:
@@ -70,26 +72,26 @@ def _marks(dataset: Dataset, surgery: Surgery) -> set[str]:
     return marks | {surgery.frames.fingerprint()} if surgery.frames else marks
 
 
-def frame_problems(dataset: Dataset) -> list[str]:
-    return [
+def refuse_unusable_frames(dataset: Dataset) -> None:
+    problems = [
         problem
         for surgery in dataset.surgeries
         if surgery.frames
         for problem in surgery.frames.problems(surgery.numbers)
     ]
+    if problems := problems or repeated_recordings(dataset):
+        more = f"See all with: bench data check {dataset.name}"
+        raise InputError("\n".join([*problems[:10], more]))
 
 
-def refuse_unusable_frames(dataset: Dataset) -> None:
-    if problems := frame_problems(dataset):
-        raise InputError(
-            "\n".join([*problems[:10], f"See all with: bench data check {dataset.name}"])
-        )
-    owners: dict[str, str] = {}
+def repeated_recordings(dataset: Dataset) -> list[str]:
+    """One recording under two names would be both trained and tested on."""
+    names: dict[str, list[str]] = {}
     for surgery in dataset.surgeries:
-        if not surgery.frames:
-            continue
-        if (first := owners.setdefault(surgery.frames.fingerprint(), surgery.name)) != surgery.name:
-            raise InputError(
-                f"In {dataset.name}, {first} and {surgery.name} are the same recording, which "
-                "would be both trained and tested on. Remove one."
-            )
+        if surgery.frames:
+            names.setdefault(surgery.frames.fingerprint(), []).append(surgery.name)
+    return [
+        f"In {dataset.name}, {' and '.join(same)} are the same recording. Keep one."
+        for same in names.values()
+        if len(same) > 1
+    ]

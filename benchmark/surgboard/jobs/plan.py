@@ -204,7 +204,9 @@ class _Planner:
             raise _Skip(NO_GPU)
         if not job.fold.train or not job.fold.test:
             left = " left once some are held out" if job.tuning else ""
-            raise _Skip(f"{job.fold.name} has no training surgery{left}.")
+            raise _Skip(
+                f"{job.fold.name} has no {'test' if job.fold.train else 'training'} surgery{left}."
+            )
         for fold in (job.fold, job.fit.dataset.fold(job.fold.name)):
             refuse_pretraining_on_test(job.fit, fold)
 

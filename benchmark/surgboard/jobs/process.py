@@ -12,16 +12,13 @@ from pathlib import Path
 
 import msgspec
 
+from surgboard.errors import JobFailed
 from surgboard.jobs.devices import Device
 from surgboard.jobs.obstacles import python_of
 from surgboard.jobs.ticket import ERROR, OUTCOME, PROGRESS
 from surgboard.store.manifest import LOG, Outcome, Progress
 from surgboard.variants import Variant
 from surgboard.workspace import Workspace
-
-
-class JobFailed(Exception):
-    pass
 
 
 class Stopped(Exception):

@@ -12,7 +12,7 @@ from msgspec import Struct
 from surgboard.arrays import IntArray
 from surgboard.plugins.loading import PluginRef
 from surgboard.store.manifest import Cell
-from surgboard.tasks import Labels, Task
+from surgboard.tasks import Labels, Proposals, Task
 from surgboard.video import Footage
 
 INPUTS = "inputs"
@@ -64,6 +64,7 @@ class Labelled(Struct, frozen=True):
 class Unlabelled(Struct, frozen=True):
     footage: Footage
     keyframes: IntArray
+    proposals: Proposals | None = None
 
 
 class Training(Struct, frozen=True):

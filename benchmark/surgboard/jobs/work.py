@@ -147,6 +147,7 @@ def _predict(
     for done, given in enumerate(videos):
         run.progress(done, len(videos), f"predicting {task.name}")
         video = Video(given.footage, {task.name: given.keyframes}, run._cache)
+        video.proposals = given.proposals
         seed_everything(run.seed)
         try:
             found = model.predict(video, task) if len(given.keyframes) else Boxes.none()

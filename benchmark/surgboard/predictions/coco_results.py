@@ -23,7 +23,8 @@ def read_results(path: Path, text: str, dataset: Dataset, hints: Hints) -> list[
     places = [
         locate(path, of.image_name) if of.image_name else ids[of.image_id or 0] for of in rows
     ]
-    task = dataset.task("action" if hints.task == "action" else "instrument")
+    said = rows[0].task if rows else None  # our own exports say it; a standard file does not
+    task = dataset.task("action" if (said or hints.task) == "action" else "instrument")
     return [_parsed(path, dataset, task, rows, places, [[row.category_id] for row in rows], None)]
 
 

@@ -87,5 +87,5 @@ def _refuse_other_numbering(
     if as_given == 0:
         raise InputError(
             "none of its frames is a keyframe. See which are with: "
-            f"bench template --dataset {dataset.name} --task {task.name}"
+            f"bench export --template --dataset {dataset.name} --task {task.name}"
         )

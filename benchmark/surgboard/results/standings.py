@@ -5,14 +5,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
+from surgboard.cost.pipeline import stages_of, with_total
 from surgboard.datasets.dataset import Dataset
-from surgboard.errors import look_up
+from surgboard.errors import InputError, look_up, suggestion
 from surgboard.jobs.freshness import Freshness, combined_facts
 from surgboard.jobs.plan import widest
 from surgboard.scoring.fold import METRICS
 from surgboard.store.evaluation import Evaluation
-from surgboard.store.manifest import Cell, Facts, Manifest
+from surgboard.store.manifest import Cell, Facts, Manifest, StageCost
 from surgboard.tasks import TASKS
 
 
@@ -40,6 +42,12 @@ class Standing:
     @cached_property
     def facts(self) -> Facts:
         return combined_facts([self.freshness.facts(result.run) for result in self.results])
+
+    @cached_property
+    def cost(self) -> dict[str, StageCost]:
+        """By stage. Empty where it is unknown."""
+        measured = (stages_of(result.run, self.freshness.by_id) for result in self.results)
+        return with_total(next(filter(None, measured), []))
 
     @property
     def metric(self) -> str:
@@ -162,3 +170,35 @@ def select(
         and standing.dataset.name in (datasets or [standing.dataset.name])
         and standing.task in (tasks or [standing.task])
     ]
+
+
+def chosen_results(
+    freshness: Freshness,
+    name: str,
+    dataset: str | None,
+    fold: str | None,
+    seed: int | None,
+    task: str | None = None,
+) -> list[Result]:
+    """The results of one run folder, or of a method on one dataset, fold and seed."""
+    everything = [result for of in current_standings(freshness) for result in of.results]
+    found = [
+        result
+        for result in everything
+        if (result.run.method == name or result.run.id == Path(name).name)
+        and dataset in (None, result.run.dataset)
+        and fold in (None, result.cell.fold)
+        and task in (None, result.cell.task)
+        and seed in (None, result.run.seed)
+    ]
+    if not found:
+        methods = dict.fromkeys(result.run.method for result in everything)
+        hint = "See bench status." if name in methods else suggestion(name, methods)
+        raise InputError(f"No current result matches {name!r}. {hint}")
+    for option, values in {
+        "--dataset": {result.run.dataset for result in found},
+        "--seed": {str(result.run.seed) for result in found},
+    }.items():
+        if len(values) > 1:
+            raise InputError(f"Say which with {option}: {', '.join(sorted(values))}.")
+    return found

@@ -1,0 +1,1 @@
+"""Detectors, each in torchvision's form, and how they are trained and applied."""

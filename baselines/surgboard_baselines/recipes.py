@@ -1,0 +1,86 @@
+"""Training recipes as default parameters: the paper's, and tiny ones for the demo and tests."""
+
+from typing import Any
+
+Table = dict[str, Any]
+
+LOOP: Table = {
+    "optimiser": "adamw",
+    "epochs": 10,
+    "batch": 8,
+    "micro_batch": 8,
+    "lr": 1e-3,
+    "weight_decay": 1e-4,
+    "schedule": "cosine",
+    "warmup_epochs": 1.0,
+    "warmup_lr": 0.0,
+    "final_lr": 0.0,
+    "clip_norm": 1.0,
+    "max_steps": 0,
+    "precision": "float32",
+}
+"""What the training loop reads."""
+
+VIDEO: Table = LOOP | {
+    "optimiser": "nesterov",
+    "epochs": 30,
+    "batch": 6,
+    "lr": 0.0125,
+    "warmup_epochs": 5.0,
+    "warmup_lr": 0.000125,
+    "final_lr": 1e-4,
+    "precision": "auto",
+    "compile": True,
+    "side": 224,
+    "augment": True,
+    "drop_path": 0.4,
+    "weights": "publisher",
+}
+BOX_HEAD: Table = {"head": "concatenation", "head_width": 1024, "threshold": 0.75}
+TAPIR_TASKS: dict[str, Table] = {
+    "phase": {"drop_path": 0.2},
+    "instrument": {"epochs": 100, "batch": 24, "augment": False},
+    "action": {"epochs": 100, "batch": 24, "lr": 0.125},
+}
+JOINT_WEIGHTS = {"phase": 0.3, "step": 0.2, "instrument": 0.2, "action": 0.3}
+
+DETECTOR: Table = LOOP | {
+    "schedule": "step",
+    "short_side": 800,
+    "detections": 100,
+    "weights": "publisher",
+    "pretrain_on": [],
+}
+DEFORMABLE_DETR: Table = DETECTOR | {
+    "epochs": 100,
+    "batch": 6,
+    "micro_batch": 2,
+    "lr": 2e-4,
+    "warmup_epochs": 0.0,
+    "clip_norm": 0.1,
+    "width": 256,
+}
+FASTER_RCNN: Table = DETECTOR | {
+    "optimiser": "sgd",
+    "epochs": 40,
+    "batch": 16,
+    "micro_batch": 4,
+    "lr": 0.01,
+    "clip_norm": 0.0,
+    "width": 1024,
+}
+
+_TINY: Table = LOOP | {"batch": 16, "micro_batch": 16, "lr": 3e-3, "weights": "none"}
+TINY_VIDEO: Table = VIDEO | _TINY | {"epochs": 8, "compile": False, "side": 32, "drop_path": 0.0}
+TINY_BOX_HEAD: Table = {"epochs": 12, "lr": 5e-3, "head_width": 32, "threshold": 0.3}
+TINY_DETECTOR: Table = (
+    DETECTOR | _TINY | {"batch": 8, "lr": 2e-3, "short_side": 64, "detections": 10}
+)
+
+FROZEN_BACKBONE: Table = {
+    "backbone": "vit_small_patch14_dinov2.lvd142m",
+    "weights": "publisher",
+    "side": 224,
+    "precision": "auto",
+}
+"""What `frozen_features` reads."""

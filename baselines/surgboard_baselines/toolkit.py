@@ -1,0 +1,18 @@
+"""The parts of the baselines that a plugin's job can use. Importing this imports torch."""
+
+from surgboard_baselines.features import frozen_features, frozen_stage
+from surgboard_baselines.training.loop import train
+from surgboard_baselines.video.clips import test_clips, training_clips
+from surgboard_baselines.weights import load_model, load_weights, read_weights, save_model
+
+__all__ = [
+    "frozen_features",
+    "frozen_stage",
+    "load_model",
+    "load_weights",
+    "read_weights",
+    "save_model",
+    "test_clips",
+    "train",
+    "training_clips",
+]

@@ -1,0 +1,31 @@
+"""The `precision` parameter: auto, float32, bfloat16 or float16."""
+
+import contextlib
+from typing import Any
+
+import torch
+
+from surgboard import InputError, Run
+
+
+def chosen_precision(run: Run) -> str:
+    """`auto` takes the fastest that the device has hardware for."""
+    if run.device != "cpu" and not torch.cuda.is_available():
+        raise InputError(
+            "This torch cannot use the GPU. Install a CUDA build, or add --device cpu."
+        )
+    asked = run.params["precision"]
+    if asked not in ("auto", "float32", "bfloat16", "float16"):
+        raise InputError(f"precision is {asked!r}: choose auto, float32, bfloat16 or float16.")
+    if asked != "auto":
+        return asked
+    if run.device == "cpu":
+        return "bfloat16" if torch.cpu._is_avx512_bf16_supported() else "float32"
+    return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
+
+
+def autocast(run: Run) -> contextlib.AbstractContextManager[Any]:
+    precision = chosen_precision(run)
+    if precision == "float32":
+        return contextlib.nullcontext()
+    return torch.autocast(run.device, dtype=getattr(torch, precision))

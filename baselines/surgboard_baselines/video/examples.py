@@ -1,0 +1,93 @@
+"""What a recogniser is trained on: keyframes, and for box heads the boxes on each."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from surgboard import Boxes, BoxLabels, Run, Task, TrainingVideo, Video, best_overlaps
+
+UNLABELLED = -100
+"""The target that torch's cross-entropy ignores."""
+
+
+@dataclass(frozen=True)
+class Example:
+    video: TrainingVideo
+    keyframe: int
+    frame_targets: Mapping[str, int]
+    box_features: NDArray[np.float32]  # [boxes, width]
+    box_targets: Mapping[str, NDArray[np.bool_]]  # [boxes, classes]
+
+
+def confident_boxes(run: Run, video: Video) -> Boxes:
+    """The detector's boxes that reach the threshold. Without features, their scores stand in."""
+    boxes = run.needs[run.params["detector"], "instrument"].boxes(video)
+    if boxes.features is None and len(boxes):
+        features = boxes.scores
+        if boxes.labels is not None:
+            features = np.eye(_MOST_CLASSES)[boxes.labels] * boxes.scores[:, None]
+        boxes = Boxes(boxes.frame, boxes.xyxy, boxes.scores, boxes.labels, features)
+    return boxes[boxes.confidence >= run.params["threshold"]]
+
+
+_MOST_CLASSES = 64
+
+
+def training_examples(run: Run, train: Sequence[TrainingVideo]) -> list[Example]:
+    if not any(task.has_boxes for task in run.tasks):
+        no_boxes = np.empty((0, 0), dtype=np.float32)
+        return [
+            Example(video, keyframe, targets, no_boxes, {})
+            for video in train
+            for keyframe, targets in _frame_targets(
+                run.tasks, video, video.keyframes(run.tasks[0])
+            ).items()
+        ]
+    found = {video.name: confident_boxes(run, video) for video in train}
+    widths = [of.features.shape[1] for of in found.values() if of.features is not None]
+    width = next(iter(widths), detector_width(run))
+    return [of for video in train for of in _with_boxes(run.tasks, video, found[video.name], width)]
+
+
+def detector_width(run: Run) -> int:
+    """As the detector's parameters give it, for when there is no detection to tell."""
+    return run.needs[run.params["detector"], "instrument"].params.get("width", _MOST_CLASSES)
+
+
+def _frame_targets(
+    tasks: Sequence[Task], video: TrainingVideo, keyframes: NDArray[np.int64]
+) -> dict[int, dict[str, int]]:
+    labels = {
+        task.name: dict(
+            zip(video.keyframes(task).tolist(), video.frame_labels(task).tolist(), strict=True)
+        )
+        for task in tasks
+        if not task.has_boxes
+    }
+    return {
+        at: {name: of.get(at, UNLABELLED) for name, of in labels.items()}
+        for at in keyframes.tolist()
+    }
+
+
+def _with_boxes(
+    tasks: Sequence[Task], video: TrainingVideo, found: Boxes, width: int
+) -> list[Example]:
+    """True boxes and detections alike. There is no minimum overlap and no background class."""
+    truths = {task.name: video.box_labels(task) for task in tasks if task.has_boxes}
+    truth: BoxLabels = next(iter(truths.values()))
+    found = found[best_overlaps(found, truth) >= 0]
+    detected = np.zeros((0, width)) if found.features is None else found.features
+    # Row -1 is the zeros of a true box that has no detection on its frame.
+    borrowed = np.vstack([detected, np.zeros(width)])[best_overlaps(truth, found)]
+    features = np.vstack([borrowed, detected]).astype(np.float32)
+    labelled_as = np.concatenate([np.arange(len(truth.frame)), best_overlaps(found, truth)])
+    frames = truth.frame[labelled_as]
+    examples = []
+    for keyframe, targets in _frame_targets(tasks, video, np.unique(frames)).items():
+        rows = np.flatnonzero(frames == keyframe)
+        classes = {name: of.classes[labelled_as[rows]] for name, of in truths.items()}
+        examples.append(Example(video, keyframe, targets, features[rows], classes))
+    return examples

@@ -1,0 +1,126 @@
+"""Reading weights without running code, and checking them key by key."""
+
+import hashlib
+import os
+import pickle
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from surgboard import InputError, Run
+
+State = dict[str, Tensor]
+MODEL_FILE = "model.safetensors"
+
+
+def read_weights(source: str, publisher: str = "") -> State:
+    """From a file, a URL, "hf:owner/name", or for "publisher" from the source given here."""
+    saved = read_saved(_fetched(publisher if source == "publisher" else source))
+    for wrapper in ("model_state", "state_dict", "model"):
+        saved = saved.get(wrapper, saved) if isinstance(saved, Mapping) else saved
+    if not isinstance(saved, Mapping) or not all(map(torch.is_tensor, saved.values())):
+        raise InputError(f"{source} holds no state dict.")
+    return {key.removeprefix("module."): tensor for key, tensor in saved.items()}
+
+
+def read_saved(path: Path) -> Any:
+    try:
+        if path.suffix == ".safetensors":
+            return load_file(path)
+        return torch.load(path, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError:
+        raise InputError(
+            f"{path} is refused: it holds more than tensors and plain values, and loading it "
+            "could run code. Save its state dict alone."
+        ) from None
+    except (OSError, RuntimeError, EOFError, SafetensorError) as error:
+        raise InputError(f"{path} cannot be read as weights: {error}") from None
+
+
+def _fetched(source: str) -> Path:
+    try:
+        if source.startswith("hf:"):
+            from huggingface_hub import hf_hub_download
+
+            return Path(hf_hub_download(source.removeprefix("hf:"), MODEL_FILE))
+        if not re.match("https?://", source):
+            return Path(source).expanduser()
+        name = source.partition("?")[0].rpartition("/")[2]
+        unique = hashlib.sha256(source.encode()).hexdigest()[:12]
+        path = Path(torch.hub.get_dir(), "checkpoints", f"{unique}-{name}")
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            checksum = re.search(r"-([0-9a-f]{8})\.pth$", name)  # torchvision's convention
+            torch.hub.download_url_to_file(
+                source, str(path), checksum and checksum[1], progress=False
+            )
+        return path
+    except Exception as error:
+        raise InputError(
+            f"The weights {source} cannot be fetched: {error} Download them elsewhere and set "
+            "weights to that file."
+        ) from error
+
+
+def renamed(state: State, rules: Mapping[str, str]) -> State:
+    """Each regular expression is applied in turn to every key."""
+    for pattern, replacement in rules.items():
+        state = {re.sub(pattern, replacement, key): tensor for key, tensor in state.items()}
+    return state
+
+
+def load_weights(module: nn.Module, state: State, source: str, *, new: Sequence[str] = ()) -> None:
+    """Every key must fit, except those that start with a prefix in `new`, which are not loaded."""
+    prefixes = tuple(new)
+    given = {key: tensor for key, tensor in state.items() if not key.startswith(prefixes)}
+    try:
+        report = module.load_state_dict(given, strict=False)
+    except RuntimeError as error:
+        lines = [line.strip() for line in str(error).splitlines()[1:]]
+        raise InputError(f"The weights {source} do not fit: {' '.join(lines[:2])}") from None
+    missing = [key for key in report.missing_keys if not key.startswith(prefixes)]
+    faults = [
+        f"{len(keys)} {kind} keys, such as {', '.join(keys[:3])}"
+        for kind, keys in (("missing", missing), ("unexpected", report.unexpected_keys))
+        if keys
+    ]
+    if faults:
+        raise InputError(f"The weights {source} do not fit: {'; '.join(faults)}.")
+
+
+def start_pretrained(module: nn.Module, source: str) -> None:
+    """A module without `load_pretrained` has loaded whatever it needs when it was built."""
+    if source == "none":
+        return
+    if hasattr(module, "load_pretrained"):
+        module.load_pretrained(source)  # type: ignore[operator]
+    elif source != "publisher":
+        load_weights(module, read_weights(source), source)
+
+
+def save_model(module: nn.Module, run: Run, name: str = MODEL_FILE) -> None:
+    """Into the run's workdir, whole or not at all."""
+    layout = torch.contiguous_format
+    state = {
+        key: of.to("cpu", copy=True, memory_format=layout)
+        for key, of in module.state_dict().items()
+    }
+    draft = run.workdir / f"{name}.draft"
+    save_file(state, draft)
+    put_in_place(draft, run.workdir / name)
+
+
+def load_model(module: nn.Module, run: Run, name: str = MODEL_FILE) -> None:
+    load_weights(module, read_weights(str(run.workdir / name)), name)
+
+
+def put_in_place(draft: Path, path: Path) -> None:
+    with draft.open("rb") as file:
+        os.fsync(file.fileno())
+    draft.replace(path)

@@ -1,0 +1,1 @@
+"""What a method costs per keyframe: parameters, multiply-accumulates, time and memory."""

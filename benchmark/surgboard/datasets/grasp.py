@@ -1,0 +1,123 @@
+"""GraSP, PSI-AVA's successor: its cross-validation, or its train and test sets."""
+
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+
+from surgboard.datasets.coco import CocoLabels
+from surgboard.datasets.dataset import Dataset, Fold, Surgery
+from surgboard.datasets.reader import DatasetReader, DatasetSource, first_folder, missing_surgeries
+from surgboard.errors import Absent, InputError
+from surgboard.frames.images import ImageFiles
+from surgboard.tasks import BOX_TASKS, FRAME_TASKS, FrameLabels, Labels, Task
+
+SETS = {
+    "fold1": ("CASE001", "CASE004", "CASE014", "CASE015"),
+    "fold2": ("CASE002", "CASE003", "CASE007", "CASE021"),
+    "test": ("CASE041", "CASE047", "CASE050", "CASE051", "CASE053"),
+}
+SETS["train"] = SETS["fold1"] + SETS["fold2"]
+FOLDS = {"cross-validation": {"fold1": "fold2", "fold2": "fold1"}, "test": {"test": "train"}}
+"""For each split, the set that each fold tests and the set that it trains on."""
+
+
+class Options(Struct, forbid_unknown_fields=True):
+    split: Literal["cross-validation", "test"] = "cross-validation"
+    release: Literal["2024-12", "earlier"] | None = None
+
+
+def labels_folder(root: Path) -> Path | None:
+    folder = first_folder(root, "annotations")
+    return folder if folder and any(folder.glob("grasp_*-term_*.json")) else None
+
+
+def read(source: DatasetSource) -> Dataset:
+    options, folder = source.options(Options), labels_folder(source.path)
+    if folder is None:
+        raise Absent(f"{source.path} has no annotations/grasp_*.json. {READER.how_to_get}")
+    folds = FOLDS[options.split]
+    files = {
+        part: [
+            CocoLabels.read(folder / f"grasp_{term}-term_{part}.json") for term in ("long", "short")
+        ]
+        for part in dict.fromkeys([*folds, *folds.values()])
+    }
+    long, short = next(iter(files.values()))
+    tasks = long.tasks(*FRAME_TASKS) + short.tasks(*BOX_TASKS)
+    sets = {
+        part: _surgeries(*pair, tasks, folder.parent / "frames") for part, pair in files.items()
+    }
+    names = {part: [surgery.name for surgery in surgeries] for part, surgeries in sets.items()}
+    edition = {"split": options.split, "rate": "1 fps"}
+    return Dataset(
+        tasks=tasks,
+        surgeries=sorted((of for part in sets.values() for of in part), key=lambda of: of.name),
+        folds=[Fold(test, names[train], names[test]) for test, train in folds.items()],
+        title=f"GraSP, {options.split}",
+        description="Thirteen robot-assisted prostatectomies, among them PSI-AVA's eight.",
+        terms="As its authors set them. The labels are their work.",
+        citation="N. Ayobi et al., Pixel-Wise Recognition for Holistic Surgical Scene "
+        "Understanding, arXiv 2401.11174.",
+        link="https://github.com/BCV-Uniandes/GraSP",
+        edition=edition | ({"release": options.release} if options.release else {}),
+        lacks="; ".join(filter(None, (missing_surgeries(SETS[of], names[of]) for of in names))),
+        image_ids={test: files[test][1].ids for test in folds},
+    )
+
+
+def _surgeries(
+    long: CocoLabels, short: CocoLabels, tasks: list[Task], frames: Path
+) -> list[Surgery]:
+    dense = {task.name: _frame_labels(long, task) for task in tasks if not task.has_boxes}
+    boxes = short.boxes([task for task in tasks if task.has_boxes], empty_images=True)
+    # Nine digits number the frames of the 30 fps videos, with gaps and at an uneven rate.
+    fps = 30 if any(len(Path(image.file_name).stem) == 9 for image in long.file.images[:1]) else 1
+    sizes, surgeries = short.sizes(), []
+    for name in sorted({surgery for surgery, _ in long.ids.values()}):
+        labels: dict[str, Labels] = {task: of[name] for task, of in dense.items() if name in of}
+        labels |= boxes.get(name, {})
+        images = ImageFiles.in_folder(frames / name) if (frames / name).is_dir() else None
+        listed = [of.keyframes for of in labels.values()] + ([images.numbers] if images else [])
+        numbers = np.unique(np.concatenate(listed))
+        by_position = fps == 30 and len(numbers) > numbers[-1] / 2
+        surgeries.append(
+            Surgery(
+                name=name,
+                numbers=numbers,
+                times=(np.arange(len(numbers)) if by_position else numbers) / fps,
+                labels=labels,
+                frames=images,
+                size=sizes.get(name),
+                identity=f"psi-ava/{name}",
+            )
+        )
+    return surgeries
+
+
+def _frame_labels(coco: CocoLabels, task: Task) -> dict[str, FrameLabels]:
+    found: dict[str, dict[int, int]] = {}
+    for annotation in coco.file.annotations:
+        (surgery, number), given = coco.place(annotation), getattr(annotation, f"{task.name}s")
+        if given not in task.ids:
+            raise InputError(f"{coco.path}, {surgery} frame {number}: {given} is no {task.name}.")
+        label = task.ids.index(given)
+        if found.setdefault(surgery, {}).setdefault(number, label) != label:
+            raise InputError(f"{coco.path}, {surgery} frame {number} has two {task.name}s.")
+    return {
+        surgery: FrameLabels(
+            *(np.array(column) for column in zip(*sorted(of.items()), strict=True))
+        )
+        for surgery, of in found.items()
+    }
+
+
+READER = DatasetReader(
+    name="grasp",
+    read=read,
+    description="Robotic prostatectomy: phases, steps, instruments, actions",
+    recognises=lambda path: labels_folder(path) is not None,
+    how_to_get="The frames and labels are linked from github.com/BCV-Uniandes/GraSP, under its "
+    "authors' terms.",
+)

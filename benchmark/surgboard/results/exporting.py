@@ -1,0 +1,55 @@
+"""A stored result, or an empty template, as files in another format."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from surgboard.datasets.dataset import Dataset
+from surgboard.errors import InputError, look_up
+from surgboard.files.atomic import write_bytes
+from surgboard.files.digests import slug
+from surgboard.predictions import writing
+from surgboard.predictions.archive import read_predictions
+from surgboard.results.standings import Result
+from surgboard.workspace import Workspace
+
+FORMATS = {
+    "tapir": (".json", writing.as_tapir),
+    "coco": (".json", writing.as_coco),
+    "table": (".csv", None),
+}
+
+
+def export_results(
+    workspace: Workspace, results: Sequence[Result], format: str, folder: Path
+) -> list[Path]:
+    """One file for each fold and task. If the format cannot hold one of them, none is written."""
+    suffix, write = look_up(format, FORMATS, "format")
+    files = {}
+    for result in results:
+        dataset = workspace.dataset(result.run.dataset)
+        fold, task = dataset.fold(result.cell.fold), dataset.task(result.cell.task)
+        stored = read_predictions(workspace.store.runs / result.run.id / result.cell.file)
+        data = write(dataset, fold, task, stored) if write else writing.as_table(task, stored)
+        files[folder / slug(fold.name) / f"{task.name}{suffix}"] = data
+    return _write_all(files)
+
+
+def export_templates(
+    dataset: Dataset, task: str | None, fold: str | None, folder: Path
+) -> list[Path]:
+    return _write_all(
+        {
+            folder / slug(at.name) / f"{of.name}.csv": writing.template(dataset, at, of)
+            for at in ([dataset.fold(fold)] if fold else dataset.folds)
+            for of in ([dataset.task(task)] if task else dataset.tasks)
+        }
+    )
+
+
+def _write_all(files: dict[Path, bytes]) -> list[Path]:
+    for path, data in files.items():
+        if path.exists() and path.read_bytes() != data:
+            raise InputError(f"{path} exists, with other content. Choose another --out.")
+    for path, data in files.items():
+        write_bytes(path, data)
+    return list(files)

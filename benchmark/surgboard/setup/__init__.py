@@ -1,0 +1,1 @@
+"""Setting up a workspace: starting it, and adding, checking and fetching datasets."""

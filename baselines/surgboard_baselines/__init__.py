@@ -1,6 +1,6 @@
 """The paper's methods, the label-only floors, and one shared training loop.
 
-The names here are for plugins, and import no torch. `surgboard_baselines.toolkit` has those that do.
+These names are for plugins, and import no torch. Those in `toolkit` do.
 """
 
 from surgboard_baselines.declarations import backbone_pretraining, detector_method, video_method

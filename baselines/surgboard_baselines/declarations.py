@@ -14,6 +14,17 @@ Builder = Callable[..., Any] | str
 
 INSTALL = 'Install them with: pip install ".[baselines]" in the surgboard checkout.'
 LOOKAHEAD = 7.0
+BACKBONES = {
+    f"{name}{size}": f"surgboard_baselines.video.{module}:{'tiny' if size else function}"
+    for name, module, function in [
+        ("tapir", "mvit", "mvit_b"),
+        ("tapir-vst", "swin", "swin_b"),
+        ("slowfast", "slowfast", "slowfast_r50"),
+    ]
+    for size in ("", "-tiny")
+}
+"""The video model of each baseline, which a plugin can ask for by that name."""
+_QUICK = {"max_steps": 2, "batch": 2, "threshold": 0.0, "precision": "float32", "pretrain_on": []}
 _VIDEO = "surgboard_baselines.video.fitting"
 _DETECTOR = "surgboard_baselines.detectors.fitting"
 
@@ -44,13 +55,15 @@ def video_method(
         table |= for_boxes if task in ("instrument", "action") else {}
         by_task[task] = table | {key: own[key] for key in table.keys() & own.keys()}
         by_task[task] |= (task_params or {}).get(task, {})
+    needs: dict[str, Any] = {"needs": _box_head_needs}
     shared = {key: value for key, value in own.items() if key not in recipes.BOX_HEAD}
     return Method(
         name=name,
         tasks=tasks,
         params=(recipes.TINY_VIDEO if tiny else recipes.VIDEO) | shared,
         task_params=by_task,
-        **{"per_task": True, "needs": _box_head_needs, **video_parts(backbone), **declared},
+        per_task=True,
+        **(video_parts(backbone) | needs | declared),
     )
 
 
@@ -68,7 +81,7 @@ def detector_method(
     **declared: Any,
 ) -> Method:
     """The shared training loop around `detector(params, classes)`, a torchvision-style detector."""
-    own = {
+    own: dict[str, Any] = {
         "lookahead": 0,
         "shares_predictions": True,
         "pretrain_on": lambda params: params["pretrain_on"],
@@ -97,11 +110,16 @@ def _parts(module: str, builder: Builder) -> dict[str, Any]:
         **{part: partial(_call, f"{module}:{part}", builder) for part in ("fit", "load", "stages")},
         "requires": ["torch", "torchvision", "safetensors"],
         "install": INSTALL,
+        "check_params": _QUICK,
     }
 
 
 def _call(function: str, builder: Builder, *arguments: Any) -> Any:
-    build = pkgutil.resolve_name(builder) if isinstance(builder, str) else builder
+    build = (
+        pkgutil.resolve_name(BACKBONES.get(builder, builder))
+        if isinstance(builder, str)
+        else builder
+    )
     return pkgutil.resolve_name(function)(build, *arguments)
 
 

@@ -37,10 +37,10 @@ def _methods(tiny: bool) -> list[Method]:
     def sized(name: str) -> str:
         return f"{name}-tiny" if tiny else name
 
-    def built(module: str, function: str) -> str:
-        return f"surgboard_baselines.{module}:{'tiny' if tiny else function}"
+    def built(detector: str) -> str:
+        return f"surgboard_baselines.detectors.{detector}:{'tiny' if tiny else detector}"
 
-    mvit = built("video.mvit", "mvit_b")
+    mvit = sized("tapir")
     video = partial(video_method, tiny=tiny, notes=[LAST_EPOCH, RESAMPLED, ACCUMULATED])
     tapir = partial(video, backbone=mvit, pretraining=published("Kinetics-400"))
     ablation = partial(tapir, tasks=BOX_TASKS, start_from=sized("tapir"))
@@ -54,7 +54,7 @@ def _methods(tiny: bool) -> list[Method]:
         tapir(sized("tapir"), detector=detr, description="MViT-B with Deformable DETR's boxes"),
         video(
             sized("tapir-vst"),
-            built("video.swin", "swin_b"),
+            sized("tapir-vst"),
             detector=detr,
             params=full({"drop_path": 0.2}),
             pretraining=published("ImageNet-22K"),
@@ -62,7 +62,7 @@ def _methods(tiny: bool) -> list[Method]:
         ),
         video(
             sized("slowfast"),
-            built("video.slowfast", "slowfast_r50"),
+            sized("slowfast"),
             detector=rcnn,
             params={"head": "weighted-sum"}
             | full({"epochs": 30, "batch": 45, "micro_batch": 15, "lr": 0.0125, "drop_path": 0.0}),
@@ -73,7 +73,7 @@ def _methods(tiny: bool) -> list[Method]:
         ),
         detector(
             detr,
-            built("detectors.deformable_detr", "deformable_detr"),
+            built("deformable_detr"),
             params={"width": 32, "epochs": 25} if tiny else recipes.DEFORMABLE_DETR,
             notes=partial(_detector_notes, []),
             requires=[*_TORCH, "transformers", "timm"],
@@ -81,7 +81,7 @@ def _methods(tiny: bool) -> list[Method]:
         ),
         detector(
             rcnn,
-            built("detectors.faster_rcnn", "faster_rcnn"),
+            built("faster_rcnn"),
             params={"width": 64, "epochs": 8} if tiny else recipes.FASTER_RCNN,
             notes=partial(_detector_notes, [TORCHVISION]),
             description="Faster R-CNN, ResNet-50 FPN",

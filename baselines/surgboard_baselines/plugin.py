@@ -11,6 +11,7 @@ LINEAR_PROBE = Method(
     load="surgboard_baselines.probe:Probe",
     stages="surgboard_baselines.probe:stages",
     params=recipes.FROZEN_BACKBONE | {"weight_decay": 0.01},
+    check_params={"precision": "float32"},
     description="A linear classifier on a frozen image backbone",
     pretraining=backbone_pretraining,
     lookahead=0,

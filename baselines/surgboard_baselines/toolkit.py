@@ -3,9 +3,16 @@
 from surgboard_baselines.features import frozen_features, frozen_stage
 from surgboard_baselines.training.loop import train
 from surgboard_baselines.video.clips import test_clips, training_clips
-from surgboard_baselines.weights import load_model, load_weights, read_weights, save_model
+from surgboard_baselines.weights import (
+    fetch_weights,
+    load_model,
+    load_weights,
+    read_weights,
+    save_model,
+)
 
 __all__ = [
+    "fetch_weights",
     "frozen_features",
     "frozen_stage",
     "load_model",

@@ -21,7 +21,7 @@ MODEL_FILE = "model.safetensors"
 
 def read_weights(source: str, publisher: str = "") -> State:
     """From a file, a URL, "hf:owner/name", or for "publisher" from the source given here."""
-    saved = read_saved(_fetched(publisher if source == "publisher" else source))
+    saved = read_saved(fetch_weights(publisher if source == "publisher" else source))
     for wrapper in ("model_state", "state_dict", "model"):
         saved = saved.get(wrapper, saved) if isinstance(saved, Mapping) else saved
     if not isinstance(saved, Mapping) or not all(map(torch.is_tensor, saved.values())):
@@ -43,7 +43,8 @@ def read_saved(path: Path) -> Any:
         raise InputError(f"{path} cannot be read as weights: {error}") from None
 
 
-def _fetched(source: str) -> Path:
+def fetch_weights(source: str) -> Path:
+    """The local file for a path, a URL or "hf:owner/name"."""
     try:
         if source.startswith("hf:"):
             from huggingface_hub import hf_hub_download

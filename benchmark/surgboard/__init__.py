@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from surgboard.frames.images import ImageFiles as ImageFiles
     from surgboard.frames.video_file import VideoFile as VideoFile
     from surgboard.hooks import hookimpl as hookimpl
+    from surgboard.kit.checking import check_plugin as check_plugin
     from surgboard.method import Method as Method
     from surgboard.method import Params as Params
     from surgboard.method import Stage as Stage
@@ -40,6 +41,7 @@ _HOMES = {
     "frames.images": ["ImageFiles"],
     "frames.video_file": ["VideoFile"],
     "hooks": ["hookimpl"],
+    "kit.checking": ["check_plugin"],
     "method": ["Method", "Params", "Stage"],
     "run": ["Run"],
     "scoring.arrays": ["box_map", "frame_map"],

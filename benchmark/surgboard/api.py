@@ -17,9 +17,7 @@ from surgboard.predictions.intake import FoldPredictions, take_arrays, take_in
 from surgboard.predictions.parsed import Hints
 from surgboard.results.rows import RESULT_COLUMNS, SCORE_COLUMNS, Row, result_rows, score_rows
 from surgboard.results.standings import current_standings
-from surgboard.results.submission import score_predictions, submit
-from surgboard.settings import typed
-from surgboard.store.manifest import Facts
+from surgboard.results.submission import declared_facts, score_predictions, submit
 from surgboard.workspace import Workspace
 
 Predictions = str | Path | Sequence[str | Path] | Mapping[str, Any]
@@ -93,7 +91,7 @@ class Bench:
     ) -> pd.DataFrame:
         """`facts` takes `description`, `link`, `pretraining`, `lookahead` and `saw_test_data`."""
         data = self.dataset(dataset)
-        given, known = self._take(predictions, data, hints), typed(facts or {}, Facts, "", "facts")
+        given, known = self._take(predictions, data, hints), declared_facts([], facts or {})
         submit(self.workspace, data, given, method, seed=seed, facts=known, replace=replace)
         results = self.results()
         return results[(results.method == method) & (results.dataset == dataset)]

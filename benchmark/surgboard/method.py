@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
 from surgboard.errors import InputError, suggestion
 from surgboard.tasks import TASKS, Prediction, Task
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Params = Mapping[str, Any]
-Declared = T | Callable[[Params], T]
+Declared: TypeAlias = Callable[[Params], T] | T
 """A fact about a method, or a function from its parameters to that fact."""
 
 
@@ -50,6 +50,9 @@ class Method:
     """Fit once for each task, rather than once for all of them."""
     task_params: Mapping[str, Params] = field(default_factory=dict)
     """With `per_task`: further defaults for the fit of one task."""
+
+    check_params: Params = field(default_factory=dict)
+    """Overrides that make `bench check` quick."""
 
     description: str = ""
     link: str | None = None

@@ -39,7 +39,9 @@ class NeededFit:
         for file in (self.cell.file, shared_file(self.cell.task)):
             path = self.folder / file
             if found := path.exists() and read_predictions(path, [video.name], features=True):
-                return found[video.name][1]
+                keyframes, prediction = found[video.name]
+                frames = prediction.frame if isinstance(prediction, Boxes) else keyframes
+                return prediction[frames <= video.numbers[-1]]  # `bench check` cuts videos short
         raise InputError(
             f"{self.method} has no predictions for {video.name}. For training videos it needs "
             "shares_predictions=True, and a new version."
@@ -117,7 +119,9 @@ class Run:
         home = getattr(compute, "func", compute).__module__
         sources = self._sources
         own = sources.digests if sources and home in sources.modules else {}
-        name = digest(video.footage.stamp, key, home, own, sorted(self._files.values()))
+        name = digest(
+            video.footage.stamp, video.numbers, key, home, own, sorted(self._files.values())
+        )
         path = self._cache / "features" / f"{slug(video.name)}-{name}.npy"
         if video.footage.source is None:
             return np.asarray(compute())

@@ -84,7 +84,7 @@ class Video:
         wanted = self.numbers[self._positions(numbers)]
         width, height = size = resized(self.size, short_side)
         out = np.empty((len(wanted), height, width, 3), dtype=np.uint8)
-        cache = self._cache_at(size)
+        cache = self.cache_at(size)
         missing = ~cache.fill(wanted, out) if cache else np.ones(len(wanted), dtype=bool)
         if missing.any():
             distinct, rows = np.unique(wanted[missing], return_inverse=True)
@@ -108,7 +108,7 @@ class Video:
                 )
             cv2.resize(image, target.shape[1::-1], dst=target, interpolation=cv2.INTER_LINEAR)
 
-    def _cache_at(self, size: tuple[int, int]) -> FrameCache | None:
+    def cache_at(self, size: tuple[int, int]) -> FrameCache | None:
         # Raw pixels of a full-size image take longer to read back than its file takes to decode.
         if size[0] >= self.size[0] and isinstance(self.footage.source, ImageFiles):
             return None

@@ -1,1 +1,1 @@
-"""Rankings, tables, charts and the static site."""
+"""Rankings, tables, charts and the static site. From Python, start at `api.Leaderboard`."""

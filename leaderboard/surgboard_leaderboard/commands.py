@@ -1,3 +1,92 @@
+"""`bench publish`, `compare`, `table` and `show`, which the core finds through an entry point."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from surgboard.cli import options
+from surgboard.errors import counted
+
+if TYPE_CHECKING:
+    from surgboard_leaderboard.api import Leaderboard
+
 app = typer.Typer()
+SECTION = "See results"
+
+
+def _leaderboard(context: typer.Context) -> "Leaderboard":
+    from surgboard_leaderboard.api import Leaderboard
+
+    leaderboard = Leaderboard(options.open_workspace(context))
+    if left_out := leaderboard.freshness.not_counted():
+        options.warn(
+            f"{counted(len(left_out), 'stale or failed run')} left out. See why: bench status"
+        )
+    return leaderboard
+
+
+@app.command(rich_help_panel=SECTION)
+def compare(
+    context: typer.Context,
+    first: Annotated[str, typer.Argument(metavar="A", help="A method.")],
+    second: Annotated[str, typer.Argument(metavar="B", help="Another, or reported:NAME.")],
+    datasets: options.Datasets = None,
+    tasks: options.Tasks = None,
+    json: options.Json = False,
+) -> None:
+    """Say whether A is ahead of B, and where they differ."""
+    from surgboard.cli.terminal import print_rows
+    from surgboard_leaderboard import comparison
+
+    found = comparison.compare(
+        _leaderboard(context).boards(datasets or ()), first, second, tasks or ()
+    )
+    if json:
+        print_rows([of.row() for of in found], (), csv=False)
+        return
+    for of in found:
+        print(of.sentence())
+        if gaps := of.largest_class_gaps():
+            print(
+                "  Classes that differ most:",
+                ", ".join(f"{name} {100 * gap:+.1f}" for name, gap in gaps),
+            )
+
+
+@app.command(rich_help_panel=SECTION)
+def table(
+    context: typer.Context,
+    format: Annotated[str, typer.Option(metavar="NAME", help="latex, markdown or csv.")] = "latex",
+    datasets: options.Datasets = None,
+    cross: Annotated[bool, typer.Option("--cross", help="The cross-dataset table.")] = False,
+) -> None:
+    """Print a table for a paper."""
+    print(_leaderboard(context).table(format, datasets or (), cross=cross), end="")
+
+
+@app.command(rich_help_panel=SECTION)
+def show(
+    context: typer.Context,
+    run: options.Run,
+    dataset: options.OneDataset = None,
+    fold: options.OneFold = None,
+    seed: options.OneSeed = None,
+    task: options.OneTask = None,
+    count: Annotated[
+        int, typer.Option(min=1, max=500, metavar="N", help="Keyframes for each task.")
+    ] = 12,
+) -> None:
+    """Write a private page of a result's worst keyframes."""
+    print(_leaderboard(context).show(run, dataset, fold, seed, task, count=count))
+
+
+@app.command(rich_help_panel=SECTION)
+def publish(
+    context: typer.Context,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="By default, site in the workspace.")
+    ] = None,
+) -> None:
+    """Write the static site."""
+    print(_leaderboard(context).publish(out))

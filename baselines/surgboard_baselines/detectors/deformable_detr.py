@@ -28,7 +28,7 @@ class Detector(nn.Module):
     def __init__(self, params: Params, classes: int, **design: Any) -> None:
         super().__init__()
         config = DeformableDetrConfig(
-            num_labels=classes,
+            id2label={label: str(label) for label in range(classes)},
             d_model=params["width"],
             with_box_refine=True,
             auxiliary_loss=True,
@@ -38,15 +38,8 @@ class Detector(nn.Module):
             tie_word_embeddings=False,
             **design,
         )
-        self.network: Any = DeformableDetrForObjectDetection(config)
-        # Untied, the decoder would refine boxes with copies that never get a gradient.
-        self.network.model.decoder.bbox_embed = self.network.bbox_embed
-        for layer in self.network.class_embed:
-            nn.init.constant_(layer.bias, -4.6)
-        for head in self.network.bbox_embed:
-            for parameter in head.layers[-1].parameters():
-                nn.init.zeros_(parameter)
-        nn.init.constant_(self.network.bbox_embed[0].layers[-1].bias[2:], -2.0)
+        self.network = DeformableDetrForObjectDetection(config)
+        _start_heads(self.network)
         if params["weights"] == "none":
             self.network.requires_grad_(True)
             self.slow_parameters = "reference_points|sampling_offsets"
@@ -100,6 +93,17 @@ class Detector(nn.Module):
         state = renamed(read_weights(source, PUBLISHER), _PUBLISHED_NAMES)
         state = {key: of for key, of in state.items() if not key.endswith("num_batches_tracked")}
         load_weights(self.network, state, source, new=["class_embed.", "model.decoder.bbox_embed."])
+
+
+def _start_heads(network: Any) -> None:
+    # Untied, the decoder would refine boxes with copies that never get a gradient.
+    network.model.decoder.bbox_embed = network.bbox_embed
+    for layer in network.class_embed:
+        nn.init.constant_(layer.bias, -4.6)
+    for head in network.bbox_embed:
+        for parameter in head.layers[-1].parameters():
+            nn.init.zeros_(parameter)
+    nn.init.constant_(network.bbox_embed[0].layers[-1].bias[2:], -2.0)
 
 
 def deformable_detr(params: Params, classes: int) -> Detector:

@@ -46,7 +46,7 @@ class Detector(detection.FasterRCNN):  # type: ignore[misc]
 
 
 def faster_rcnn(params: Params, classes: int) -> Detector:
-    """With pretrained weights, batch norm and the first stage are frozen, as they were in COCO's."""
+    """With pretrained weights, batch norm and the first stage are frozen, as on COCO."""
     pretrained = params["weights"] != "none"
     backbone = resnet_fpn_backbone(
         backbone_name="resnet50",

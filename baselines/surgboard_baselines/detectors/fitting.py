@@ -1,8 +1,8 @@
 """`fit`, `load` and `stages` of every detector.
 
 A detector follows torchvision: it takes images [3, height, width] from 0 to 1, in training also
-targets with `boxes` and `labels` (from 1), and returns a dict of losses or, for each image, `boxes`,
-`scores`, `labels` and, if it has them, `features`.
+targets with `boxes` and `labels` (from 1), and returns a dict of losses or, for each image,
+`boxes`, `scores`, `labels` and, if it has them, `features`.
 """
 
 from collections.abc import Callable, Sequence

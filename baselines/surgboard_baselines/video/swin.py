@@ -21,7 +21,7 @@ class Backbone(SwinTransformer3d):  # type: ignore[misc]
     def load_pretrained(self, source: str) -> None:
         """A still clip then gives the image model's output."""
         state = read_weights(source, PUBLISHER)
-        # Microsoft's files merge patches at the end of a stage, and timm's at the start of the next.
+        # Microsoft's files merge patches at a stage's end, and timm's at the start of the next.
         shift = 1 if "layers.0.downsample.norm.weight" in state else -1
         rules = {r"mlp\.fc1": "mlp.0", r"mlp\.fc2": "mlp.3"}
         for stage in range(4):

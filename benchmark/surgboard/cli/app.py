@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from surgboard.cli import data, models, running, scoring
+from surgboard.cli import authoring, data, maintenance, models, running, scoring
 
 SECTIONS = (
     "Set up",
@@ -66,7 +66,7 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "show_default": False},
     )
-    for module in (data, running, models, scoring):
+    for module in (data, running, models, scoring, authoring, maintenance):
         app.add_typer(module.app)
     for entry in entry_points(group="surgboard.commands"):
         try:

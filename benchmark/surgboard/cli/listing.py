@@ -2,7 +2,7 @@
 
 import json
 
-from surgboard.cli.progress import print_skipped
+from surgboard.cli.plans import print_skipped
 from surgboard.cli.terminal import print_table
 from surgboard.errors import InputError, counted
 from surgboard.jobs.devices import visible_gpus

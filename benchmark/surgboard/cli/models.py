@@ -19,6 +19,7 @@ def cost(
     dataset: Annotated[
         str | None, typer.Option(metavar="NAME", help="Its classes and frame size, not PSI-AVA's.")
     ] = None,
+    task: options.OneTask = None,
     overrides: options.Overrides = None,
     devices: options.Devices = None,
     json: options.Json = False,
@@ -31,7 +32,7 @@ def cost(
     from surgboard.jobs.devices import choose_devices
 
     workspace, device = open_workspace(context, required=False), choose_devices(devices or (), 1)[0]
-    rows = cost_rows(workspace, with_overrides(methods, overrides), dataset, device)
+    rows = cost_rows(workspace, with_overrides(methods, overrides), dataset, task, device)
     if json or csv:
         print_rows(rows, COST_COLUMNS, csv=csv)
     else:

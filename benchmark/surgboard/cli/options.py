@@ -32,7 +32,11 @@ OneDataset = Annotated[
     str | None,
     typer.Option("--dataset", metavar="NAME", help="Needed where there is more than one."),
 ]
+OnlyDataset = Annotated[
+    str | None, typer.Option("--dataset", metavar="NAME", help="Only this dataset.")
+]
 OneFold = Annotated[str | None, typer.Option("--fold", metavar="FOLD", help="Only this fold.")]
+OneTask = Annotated[str | None, typer.Option("--task", metavar="TASK", help="Only this task.")]
 OneSeed = Annotated[
     int | None, typer.Option("--seed", metavar="N", help="Needed if it has several.")
 ]

@@ -1,4 +1,4 @@
-"""Showing a plan, and its jobs as they run."""
+"""Showing jobs as they run."""
 
 import shlex
 import time
@@ -7,32 +7,11 @@ from rich.console import Console
 from rich.progress import BarColumn, TaskID, TextColumn, TimeRemainingColumn
 from rich.progress import Progress as Bars
 
-from surgboard.errors import counted
-from surgboard.jobs.attempt import is_running
-from surgboard.jobs.freshness import Freshness, slot_of
 from surgboard.jobs.local import Report
-from surgboard.jobs.plan import Job, Plan, Request
-from surgboard.jobs.process import read_progress
+from surgboard.jobs.plan import Job
 from surgboard.store.manifest import Manifest, Progress
 
 _QUIET_SECONDS = 60
-
-
-def print_skipped(plan: Plan) -> None:
-    for (dataset, reason), methods in plan.skipped.items():
-        which = f"{', '.join(methods)} on {dataset}" if any(methods) else dataset
-        print(f"Skipped {which}: {reason}")
-
-
-def print_plan(plan: Plan) -> None:
-    for job in plan.todo:
-        folder, state = job.fit.workspace.store.pending / job.folder_name, job.reason
-        if folder.exists() and is_running(folder):
-            progress = read_progress(folder)
-            state = f"running: {in_words(progress)}" if progress else "running"
-        print(f"{job}: {state}")
-    print_skipped(plan)
-    print(f"{counted(len(plan.todo), 'job')} to run, {len(plan.fresh):,} up to date.")
 
 
 def in_words(progress: Progress) -> str:
@@ -96,19 +75,3 @@ class Display(Report):
     def _say(self, text: str, style: str) -> None:
         self.count += 1
         self.console.print(f"[{self.count}/{self.total}] {text}", style=style)
-
-
-def print_stale(freshness: Freshness, plan: Plan, request: Request) -> None:
-    """Stored results that no longer count, and that the plan does not mention."""
-    planned = {job.slot for job in plan.todo}
-    lines = [
-        f"{run.method}, {run.dataset}, {', '.join(dict.fromkeys(of.fold for of in run.cells))}"
-        f"{f', seed {run.seed}' if run.seed else ''}: "
-        + (f"failed: {run.error}" if run.error else f"stale: {'; '.join(freshness.reasons(run))}")
-        for run in freshness.not_counted(tuning=request.tuning)
-        if slot_of(run) not in planned
-        and run.method in (request.methods or [run.method])
-        and run.dataset in (request.datasets or [run.dataset])
-    ]
-    if lines:
-        print("\nOutside this plan:", *dict.fromkeys(lines), sep="\n")

@@ -1,6 +1,5 @@
 """`bench list`, `bench run` and `bench status`."""
 
-import contextlib
 from typing import Annotated
 
 import typer
@@ -39,7 +38,9 @@ def run(
     seeds: options.Seeds = None,
     overrides: options.Overrides = None,
     validate: options.Validate = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan only.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the plan, and estimate time and disk.")
+    ] = False,
     devices: options.Devices = None,
     jobs: Annotated[
         int | None,
@@ -48,38 +49,32 @@ def run(
     debug: Annotated[
         bool, typer.Option("--debug", help="Run in this process, so that a debugger works.")
     ] = False,
+    slurm: Annotated[
+        bool, typer.Option("--slurm", help="Send the jobs to Slurm, and return.")
+    ] = False,
 ) -> None:
     """Run what is missing or stale, then print the table."""
-    from surgboard.cli.progress import Display, print_plan, print_skipped
-    from surgboard.cli.tables import print_standings
+    from surgboard.cli import plans
     from surgboard.jobs.devices import choose_devices
     from surgboard.jobs.freshness import Freshness
-    from surgboard.jobs.local import run_plan
     from surgboard.jobs.plan import Request, make_plan
-    from surgboard.results.standings import current_standings
+    from surgboard.jobs.slurm import asks_for_gpus
 
     if everything == bool(methods) or (overrides and everything):
         raise InputError("Give either --all, or methods with any --set. See them with: bench list")
+    if slurm and (debug or devices or jobs):
+        raise InputError("With --slurm, resources come from [slurm] in bench.toml.")
     workspace, chosen = open_workspace(context), choose_devices(devices or (), jobs)
     named = with_overrides(methods or [], overrides)
     request = Request(named, datasets or (), tasks or (), folds or (), seeds or (), validate)
     freshness = Freshness.of(workspace)
-    plan = make_plan(freshness, request, has_gpu=chosen[0].name != "cpu")
+    has_gpu = asks_for_gpus(workspace) if slurm else chosen[0].name != "cpu"
+    plan = make_plan(freshness, request, has_gpu=has_gpu)
     if dry_run:
-        print_plan(plan)
-        return
-    print_skipped(plan)
-    display = Display(len(plan.todo))
-    if not plan.todo:
-        print("Nothing to run.")
-    else:
-        with contextlib.nullcontext() if debug else display.bars:
-            run_plan(plan, chosen, display, debug=debug)
-        freshness = Freshness.of(workspace)
-    standings = current_standings(freshness, tuning=validate)
-    touched = {job.fit.dataset.name for job in plan.todo + plan.fresh}
-    print_standings([of for of in standings if of.dataset.name in touched])
-    if display.failed:
+        plans.print_estimate(plan, chosen)
+    elif slurm:
+        plans.send_to_slurm(plan)
+    elif not plans.run_here(freshness, plan, chosen, tuning=validate, debug=debug):
         raise typer.Exit(1)
 
 
@@ -91,7 +86,7 @@ def status(
     validate: options.Validate = False,
 ) -> None:
     """Show what is running, failed, stale or missing, and why."""
-    from surgboard.cli.progress import print_plan, print_stale
+    from surgboard.cli.plans import print_plan, print_stale
     from surgboard.jobs.devices import visible_gpus
     from surgboard.jobs.freshness import Freshness
     from surgboard.jobs.plan import Request, make_plan

@@ -87,7 +87,7 @@ def submit(
     images: Images = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Its seed.")] = 0,
     replace: Annotated[bool, typer.Option("--replace", help="Replace earlier files.")] = False,
-    description: Annotated[str, typer.Option(metavar="TEXT", help="One sentence.")] = "",
+    description: Annotated[str | None, typer.Option(metavar="TEXT", help="One sentence.")] = None,
     link: Annotated[str | None, typer.Option(metavar="URL", help="Its paper or code.")] = None,
     pretraining: Annotated[
         str | None, typer.Option(metavar="TEXT", help='What it was pre-trained on, or "none".')
@@ -105,12 +105,13 @@ def submit(
     from surgboard.predictions.parsed import Hints
     from surgboard.results import submission
     from surgboard.results.standings import current_standings
-    from surgboard.store.manifest import Facts
 
     workspace = open_workspace(context)
     data = workspace.only_dataset(dataset)
     given = _take_in(files, data, Hints(fold, task, numbering, images))
-    facts = Facts(description, link, pretraining, lookahead, saw_test_data)
+    said = {"description": description, "link": link, "pretraining": pretraining}
+    said_too = {"lookahead": lookahead, "saw_test_data": saw_test_data or None}
+    facts = submission.declared_facts(files, said | said_too)
     submission.submit(workspace, data, given, method, seed=seed, facts=facts, replace=replace)
     standings = current_standings(Freshness.of(workspace))
     print_standings([of for of in standings if of.dataset is data])

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from surgboard.cli.terminal import DASH, percent, print_table
+from surgboard.cli.terminal import print_table
 from surgboard.cost.pipeline import MACS_NOTE
 from surgboard.datasets.dataset import Dataset
-from surgboard.results.standings import Standing, summarise
+from surgboard.results.reported import reported_on
+from surgboard.results.rows import DASH, METRIC_NAMES, percent
+from surgboard.results.standings import Standing, Summary, summarise
 from surgboard.scoring.fold import Scores
-
-METRIC_NAMES = {"map": "mAP"}
 
 
 def print_standings(standings: Sequence[Standing], *, metric: str | None = None) -> None:
@@ -19,41 +19,52 @@ def print_standings(standings: Sequence[Standing], *, metric: str | None = None)
 
 
 def _print_dataset(standings: list[Standing], metric: str | None) -> None:
-    dataset = standings[0].dataset
+    dataset, tuning = standings[0].dataset, standings[0].results[0].run.tuning
     tasks = list(dict.fromkeys(standing.task for standing in standings))
-    cells: dict[tuple[str, str], dict[str, Standing]] = {}
-    for standing in standings:
-        cells.setdefault((standing.method, standing.origin), {})[standing.task] = standing
     has_cost = any(standing.cost for standing in standings)
-    rows = [
-        (
-            [-(of[task].mean or 0) if task in of else 1 for task in tasks],
-            [method, origin, *(_cell(of.get(task), metric) for task in tasks)]
-            + _cost(of.values()) * has_cost
-            + [_remarks(of)],
-        )
-        for (method, origin), of in cells.items()
-    ]
+    methods: dict[tuple[str, str], dict[str, Standing]] = {}
+    for standing in standings:
+        methods.setdefault((standing.method, standing.origin), {})[standing.task] = standing
+    rows = []
+    for (method, origin), own in methods.items():
+        cells = [_cell(own.get(task), metric) for task in tasks] + _cost(own.values()) * has_cost
+        order = _order({task: of.summary(metric) for task, of in own.items()}, tasks)
+        rows.append((order, [method, origin, *cells, _remarks(own)]))
+    quoted = [] if tuning or metric else reported_on(standings[0].freshness.workspace, dataset)
+    for of in (of for of in quoted if of.summaries.keys() & set(tasks)):
+        cells = [_summary(of.summaries.get(task)) for task in tasks] + [DASH, DASH] * has_cost
+        rows.append((_order(of.summaries, tasks), [of.quote.method, "reported", *cells, ""]))
     metrics = [metric or dataset.ranking_metric(task) for task in tasks]
     header = [f"{task} {METRIC_NAMES.get(of, of)}" for task, of in zip(tasks, metrics, strict=True)]
-    header += ["params (M)", "MACs (G)"] * has_cost
-    kind = ", held-out training surgeries" if standings[0].results[0].run.tuning else ""
-    title = f"{dataset.label}{kind}: {_unit(dataset)}"
-    print_table(title, ["method", "origin", *header, ""], [row for _, row in sorted(rows)], left=2)
+    header = ["method", "origin", *header, *["params (M)", "MACs (G)"] * has_cost, ""]
+    title = f"{dataset.label}{', held-out training surgeries' * tuning}: {_unit(dataset)}"
+    print_table(title, header, [row for _, row in sorted(rows)], left=2)
+    if quoted:
+        sources = "; ".join(dict.fromkeys(of.source for of in quoted))
+        print(f"Reported rows are quoted, not measured here: {sources}.")
     if has_cost:
         print(
             "Cost is per keyframe, for the whole pipeline. The paper's FLOPs are one stage's MACs."
         )
     for task in tasks:
-        first = next(standing for standing in standings if standing.task == task)
-        _print_absent_classes(task, {f: of[0].evaluation.scores for f, of in first.folds.items()})
+        alike = [standing.folds for standing in standings if standing.task == task]
+        folds = {fold: of[fold][0].evaluation.scores for of in alike for fold in of}
+        _print_absent_classes(task, folds)
+
+
+def _order(summaries: Mapping[str, Summary | None], tasks: Sequence[str]) -> list[float]:
+    return [-summary.mean if (summary := summaries.get(task)) else 1 for task in tasks]
+
+
+def _summary(summary: Summary | None) -> str:
+    return percent(summary.mean, summary.spread) if summary else DASH
 
 
 def _cell(standing: Standing | None, metric: str | None) -> str:
     if standing is None:
         return DASH
     if summary := standing.summary(metric):
-        return percent(summary.mean, summary.spread)
+        return _summary(summary)
     folds = standing.fold_scores(metric)
     return "; ".join(f"{fold} {percent(value)}" for fold, value in folds.items()) or DASH
 
@@ -101,8 +112,7 @@ def print_scores(dataset: Dataset, task: str, folds: Mapping[str, Scores], per_c
     with_mean = len(folds) == len(dataset.folds) > 1
     rows = []
     for name, values in lines.items():
-        summary = summarise(values, dataset)
-        mean = percent(summary.mean, summary.spread) if summary else DASH
+        mean = _summary(summarise(values, dataset))
         rows.append([name, *(percent(values.get(fold)) for fold in folds), *[mean] * with_mean])
     print_table(f"{dataset.label}, {task} (%)", ["metric", *folds, *["mean"] * with_mean], rows)
     _print_absent_classes(task, folds)

@@ -10,8 +10,6 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-DASH = "–"
-
 
 def print_table(
     title: str, header: Sequence[str], rows: Iterable[Sequence[object]], *, left: int = 1
@@ -35,9 +33,3 @@ def print_rows(rows: Sequence[Mapping[str, Any]], columns: Sequence[str], *, csv
 
     header = list(dict.fromkeys([*columns, *(key for row in rows for key in row)]))
     print(as_csv(header, ([row.get(key, "") for key in header] for row in rows)), end="")
-
-
-def percent(value: float | None, spread: float | None = None) -> str:
-    if value is None:
-        return DASH
-    return f"{100 * value:.2f}" + ("" if spread is None else f" ± {100 * spread:.2f}")

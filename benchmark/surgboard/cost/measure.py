@@ -14,42 +14,62 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from surgboard.method import Stage
-from surgboard.store.manifest import StageCost
+from surgboard.store.manifest import Pace, StageCost
 
 _GPU_BATCH = 8
-_TIMING_SECONDS, _FEWEST_TIMINGS, _MOST_TIMINGS = 1.0, 5, 50
+_TIMING_SECONDS, _MOST_TIMINGS = 1.0, 50
+
+
+class _Runner:
+    def __init__(self, stage: Stage, device: str) -> None:
+        self.device, self.precision = device, stage.precision
+        # The counter raises on some models under no_grad unless their parameters are frozen.
+        self.module = stage.module.to(device).eval().requires_grad_(False)
+        self.inputs = [of.to(device) if torch.is_tensor(of) else of for of in stage.inputs]
+        self.parameters = sum(parameter.numel() for parameter in self.module.parameters())
+
+    def forward(self, inputs: Sequence[Any] = ()) -> None:
+        with torch.no_grad(), _autocast(self.device, self.precision):
+            self.module(*(inputs or self.inputs))
+        if self.device != "cpu":
+            torch.cuda.synchronize()
+
+    def batched_seconds(self) -> float | None:
+        """Per keyframe, at a batch that fills a GPU."""
+        tensors = [of for of in self.inputs if torch.is_tensor(of)]
+        if self.device == "cpu" or not tensors or any(of.shape[:1] != (1,) for of in tensors):
+            return None
+        stacked = [
+            torch.cat([of] * _GPU_BATCH) if torch.is_tensor(of) else of for of in self.inputs
+        ]
+        with contextlib.suppress(torch.OutOfMemoryError):
+            return float(np.mean(_timings(lambda: self.forward(stacked)))) / _GPU_BATCH
+        return None
+
+
+def measure_pace(stages: Sequence[Stage], device: str) -> Pace | None:
+    runners = [_Runner(stage, device) for stage in stages]
+    seconds = [
+        of.batched_seconds() or min(_timings(of.forward, warm_up=0, fewest=2)) for of in runners
+    ]
+    return Pace(sum(seconds), sum(runner.parameters for runner in runners)) if runners else None
 
 
 def measure(stage: Stage, device: str) -> StageCost:
-    # The counter raises on some models under no_grad unless their parameters are frozen.
-    module = stage.module.to(device).eval().requires_grad_(False)
-    inputs = [of.to(device) if torch.is_tensor(of) else of for of in stage.inputs]
-    tensors = [of for of in inputs if torch.is_tensor(of)]
-
-    def forward(given: Sequence[Any] = inputs) -> None:
-        with torch.no_grad(), _autocast(device, stage.precision):
-            module(*given)
-        if device != "cpu":
-            torch.cuda.synchronize()
-
-    seconds = _timings(forward)
-    batch, per_pass = 1, float(np.mean(seconds))
-    if device != "cpu" and tensors and all(of.shape[:1] == (1,) for of in tensors):
-        stacked = [torch.cat([of] * _GPU_BATCH) if torch.is_tensor(of) else of for of in inputs]
-        with contextlib.suppress(torch.OutOfMemoryError):
-            batch, per_pass = _GPU_BATCH, float(np.mean(_timings(lambda: forward(stacked))))
+    runner = _Runner(stage, device)
+    module, inputs, seconds = runner.module, runner.inputs, _timings(runner.forward)
     weights = sum(of.nbytes for of in itertools.chain(module.parameters(), module.buffers()))
     cost = StageCost(
         stage=stage.name,
-        parameters=sum(parameter.numel() for parameter in module.parameters()),
+        parameters=runner.parameters,
         macs=count_macs(module, inputs),
         latency_ms=1000 * float(np.median(seconds)),
         latency_p95_ms=1000 * float(np.percentile(seconds, 95)),
-        per_second=batch / per_pass,
-        peak_memory=weights + _working_memory(forward, device),
+        per_second=1 / (runner.batched_seconds() or float(np.mean(seconds))),
+        peak_memory=weights + _working_memory(runner.forward, device),
         device=device_name(device),
         precision=stage.precision,
-        input_shape=", ".join("×".join(map(str, of.shape)) for of in tensors),
+        input_shape=", ".join("×".join(map(str, of.shape)) for of in inputs if torch.is_tensor(of)),
         torch=str(torch.__version__).partition("+")[0],
     )
     module.to("cpu")
@@ -93,11 +113,11 @@ def _autocast(device: str, precision: str) -> contextlib.AbstractContextManager[
     return torch.autocast(device, dtype=getattr(torch, precision))
 
 
-def _timings(forward: Callable[[], None]) -> list[float]:
-    for _ in range(2):
+def _timings(forward: Callable[[], None], warm_up: int = 2, fewest: int = 5) -> list[float]:
+    for _ in range(warm_up):
         forward()
     seconds: list[float] = []
-    while len(seconds) < (_FEWEST_TIMINGS if sum(seconds) > _TIMING_SECONDS else _MOST_TIMINGS):
+    while len(seconds) < (fewest if sum(seconds) > _TIMING_SECONDS else _MOST_TIMINGS):
         started = time.perf_counter()
         forward()
         seconds.append(time.perf_counter() - started)

@@ -34,6 +34,7 @@ def with_total(stages: Sequence[StageCost]) -> dict[str, StageCost]:
     def distinct(values: Iterable[str]) -> str:
         return " + ".join(dict.fromkeys(values))
 
+    main = [stage for stage in stages if stage.stage in SHOWN_APART] or stages
     total = StageCost(
         stage="total",
         parameters=sum(stage.parameters for stage in stages),
@@ -43,8 +44,8 @@ def with_total(stages: Sequence[StageCost]) -> dict[str, StageCost]:
         per_second=1 / sum(1 / stage.per_second for stage in stages),
         peak_memory=sum(stage.peak_memory for stage in stages),
         device=distinct(stage.device for stage in stages),
-        precision=distinct(stage.precision for stage in stages),
-        input_shape=distinct(stage.input_shape for stage in stages),
+        precision=distinct(stage.precision for stage in main),
+        input_shape=distinct(stage.input_shape for stage in main),
         torch=distinct(stage.torch for stage in stages),
     )
     return {of.stage: of for of in [*stages, total] if of.stage in (*SHOWN_APART, "total")}

@@ -16,8 +16,8 @@ from surgboard.jobs.inputs import ticket_for, write_ticket
 from surgboard.jobs.obstacles import missing_software
 from surgboard.jobs.process import Watch, run_worker
 from surgboard.jobs.recipes import Fit, Fits
-from surgboard.jobs.ticket import Need
-from surgboard.store.manifest import Cell, StageCost
+from surgboard.jobs.ticket import Mode, Need
+from surgboard.store.manifest import Cell, Outcome, StageCost
 from surgboard.tasks import Task
 from surgboard.workspace import Workspace
 
@@ -26,55 +26,62 @@ COST_COLUMNS = ("method", *StageCost.__struct_fields__)
 
 
 def cost_rows(
-    workspace: Workspace, methods: Sequence[str], dataset: str | None, device: Device
+    workspace: Workspace,
+    methods: Sequence[str],
+    dataset: str | None,
+    task: str | None,
+    device: Device,
 ) -> list[dict[str, Any]]:
     """For a dataset's classes and frame size; by default PSI-AVA's, which needs no files."""
     data = workspace.dataset(dataset) if dataset else _shaped_like_psi_ava()
-    measurer, rows = _Measurer(Fits(workspace), device), []
+    measurer, fits, rows = _Measurer(device), Fits(workspace), []
     for variant in [workspace.variant(method) for method in methods]:
-        if variant.method.stages is None:
-            raise InputError(f"{variant.name} offers no modules to measure. Give it stages=.")
         # Two fits of one kind differ only in their last layer.
-        kinds = {data.task(of[-1]).has_boxes: of for of in reversed(variant.fits(data.task_names))}
-        fits = [measurer.fits.of(variant.name, data, kinds[kind]) for kind in sorted(kinds)]
-        stages = first_of_each(stage for fit in fits for stage in measurer.stages(fit))
+        own = variant.fits(tuple(of for of in data.task_names if task in (None, of)))
+        kinds = {data.task(tasks[-1]).has_boxes: tasks for tasks in reversed(own)}
+        chosen = [fits.of(variant.name, data, kinds[kind]) for kind in sorted(kinds)]
+        if not chosen:
+            raise InputError(f"{variant.name} has no such task on {data.name}.")
+        stages = first_of_each(stage for fit in chosen for stage in measurer.stages(fit, fits))
         costs = with_total(stages).values()
         rows += [{"method": variant.name, **msgspec.structs.asdict(cost)} for cost in costs]
     return rows
 
 
 class _Measurer:
-    def __init__(self, fits: Fits, device: Device) -> None:
-        self.fits, self.device = fits, device
+    def __init__(self, device: Device) -> None:
+        self.device = device
         self.measured: dict[Fit, list[StageCost]] = {}
 
-    def stages(self, fit: Fit, above: tuple[Fit, ...] = ()) -> Iterator[StageCost]:
+    def stages(self, fit: Fit, fits: Fits, above: tuple[Fit, ...] = ()) -> Iterator[StageCost]:
         if fit in above:
             raise InputError(f"{fit.variant.name} needs itself, through the fits that it needs.")
-        needed = {at: self.fits.covering(row, fit.dataset, at[1]) for at, row in fit.needs.items()}
-        present = {at: of for at, of in needed.items() if of and not of.variant.method.floor}
         if fit not in self.measured:
-            self.measured[fit] = self._measure(fit, present)
+            self.measured[fit] = untrained_outcome(fit, self.device, "cost").cost
+        if not self.measured[fit]:
+            raise InputError(f"The cost of {fit.variant.name} on {fit.tasks[0]}s is unknown.")
         yield from self.measured[fit]
-        for other in present.values():
-            if other.variant is not fit.variant:
-                yield from self.stages(other, (*above, fit))
+        for (_, task), row in fit.needs.items():
+            other = fits.covering(row, fit.dataset, task)
+            if other and other.variant is not fit.variant and not other.variant.method.floor:
+                yield from self.stages(other, fits, (*above, fit))
 
-    def _measure(self, fit: Fit, needed: dict[tuple[str, str], Fit]) -> list[StageCost]:
-        if fit.variant.method.stages is None:
-            raise InputError(f"{fit.variant.name} offers no modules, so the total is unknown.")
-        if reason := missing_software(fit.workspace, fit.variant):
-            raise InputError(f"{fit.variant.name} cannot run: {reason}")
-        with tempfile.TemporaryDirectory() as temporary:
-            folder = Path(temporary, "job")
-            needs = [
-                Need(name, of.variant.name, of.params, Cell("", task), temporary, temporary)
-                for (name, task), of in needed.items()
-            ]
-            size = fit.dataset.surgeries[0].footage.size
-            ticket = ticket_for(fit, "", 0, self.device, folder / "work", size, needs)
-            write_ticket(folder, msgspec.structs.replace(ticket, mode="cost"))
-            return run_worker(fit.workspace, fit.variant, folder, self.device, Watch()).cost
+
+def untrained_outcome(fit: Fit, device: Device, mode: Mode) -> Outcome:
+    """Has a job build the method's stages and measure them."""
+    workspace = fit.workspace
+    if fit.variant.method.stages is None:
+        raise InputError(f"{fit.variant.name} offers no modules to measure. Give it stages=.")
+    if reason := missing_software(workspace, fit.variant):
+        raise InputError(f"{fit.variant.name} cannot run: {reason}")
+    with tempfile.TemporaryDirectory() as temporary:
+        folder, needs = Path(temporary, "job"), []
+        for (name, task), row in fit.needs.items():
+            params = workspace.variant(row).params(fit.dataset.name, (task,))
+            needs.append(Need(name, row, params, Cell("", task), temporary, temporary))
+        size = fit.dataset.surgeries[0].footage.size
+        write_ticket(folder, ticket_for(mode, fit, "", 0, device, folder / "work", size, needs))
+        return run_worker(workspace, fit.variant, folder, device, Watch())
 
 
 def _shaped_like_psi_ava() -> Dataset:

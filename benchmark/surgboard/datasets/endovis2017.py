@@ -80,9 +80,11 @@ def read(source: DatasetSource) -> Dataset:
         surgeries=surgeries,
         folds=cross_validation(TESTS, names_present),
         title="EndoVis 2017",
-        description="Eight sequences of robotic surgery on pigs, with a box around each instrument's mask.",
+        description="Eight sequences of robotic surgery on pigs, with a box around each "
+        "instrument's mask.",
         terms="As the EndoVis 2017 organisers set them. The labels are their work.",
-        citation="M. Allan et al., 2017 Robotic Instrument Segmentation Challenge, arXiv 1902.06426.",
+        citation="M. Allan et al., 2017 Robotic Instrument Segmentation Challenge, arXiv "
+        "1902.06426.",
         edition={"split": "four folds", "rate": "1 fps"},
         lacks=missing_surgeries((f"seq{number}" for number in range(1, 9)), names_present)
         or (f"{first_few(short)} have fewer than {FRAMES} frames" if short else ""),

@@ -67,7 +67,8 @@ def read(source: DatasetSource) -> Dataset:
         title="EndoVis 2018",
         description="Fifteen sequences of robotic surgery on pigs. Each connected region of one "
         f"class with at least {SMALLEST_REGION:,} pixels gives a box; that rule is surgboard's.",
-        terms="As the EndoVis 2018 organisers set them. The instrument types are by ISINet's authors.",
+        terms="As the EndoVis 2018 organisers set them. The instrument types are by ISINet's "
+        "authors.",
         citation="M. Allan et al., 2018 Robotic Scene Segmentation Challenge, arXiv 2001.11190; "
         "C. González et al., ISINet, MICCAI 2020.",
         edition={"split": "ISINet's", "rate": "1 fps"},

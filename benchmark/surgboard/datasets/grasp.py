@@ -46,9 +46,8 @@ def read(source: DatasetSource) -> Dataset:
     }
     long, short = next(iter(files.values()))
     tasks = long.tasks(*FRAME_TASKS) + short.tasks(*BOX_TASKS)
-    sets = {
-        part: _surgeries(*pair, tasks, folder.parent / "frames") for part, pair in files.items()
-    }
+    frames = folder.parent / "frames"
+    sets = {part: _surgeries(long, short, tasks, frames) for part, (long, short) in files.items()}
     names = {part: [surgery.name for surgery in surgeries] for part, surgeries in sets.items()}
     edition = {"split": options.split, "rate": "1 fps"}
     return Dataset(

@@ -63,7 +63,8 @@ def read(source: DatasetSource) -> Dataset:
         surgeries=[_surgery(source, *case, rate) for of in files.values() for case in of.items()],
         folds=[Fold("test", list(files["train"]), list(files["test"]))],
         title="MISAW",
-        description="Micro-surgical anastomosis on artificial vessels, with both eyes side by side.",
+        description="Micro-surgical anastomosis on artificial vessels, with both eyes side "
+        "by side.",
         terms="As the MISAW challenge's organisers set them. The labels are their work.",
         citation="A. Huaulmé et al., MIcro-Surgical Anastomose Workflow recognition challenge "
         "report, Computer Methods and Programs in Biomedicine, 2021.",
@@ -108,5 +109,6 @@ READER = DatasetReader(
     read=read,
     description="Micro-surgical anastomosis: phases, steps",
     recognises=lambda path: bool(label_files(path, "test")),
-    how_to_get="Get it from the MISAW challenge's page on synapse.org, under its organisers' terms.",
+    how_to_get="Get it from the MISAW challenge's page on synapse.org, under its organisers' "
+    "terms.",
 )

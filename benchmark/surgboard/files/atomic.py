@@ -43,7 +43,7 @@ def remove(path: Path) -> None:
 
 
 def size_of(path: Path) -> int:
-    return sum(file.stat().st_size for file in path.rglob("*") if file.is_file())
+    return sum(file.stat().st_size for file in [path, *path.rglob("*")] if file.is_file())
 
 
 def readable_size(size: float) -> str:

@@ -23,7 +23,7 @@ from surgboard.jobs.recipes import Fit
 from surgboard.jobs.ticket import Unlabelled, test_file
 from surgboard.predictions.archive import read_predictions
 from surgboard.results.standings import Result
-from surgboard.store.manifest import WORKDIR, Manifest
+from surgboard.store.manifest import PRUNED, WORKDIR, Manifest
 from surgboard.tasks import Prediction, Task
 
 
@@ -97,11 +97,11 @@ class _Applier:
             shares = workspace.variant(other.method).method.shares_predictions
             needs.append(need(declared, other, self.apply(other) if shares else folder, runs))
         size, workdir = self.video.footage.size, runs / run.id / WORKDIR
-        ticket = ticket_for(fit, run.cells[0].fold, run.seed, self.device, workdir, size, needs)
-        # The new video's frames stay out of the workspace's cache.
-        write_ticket(
-            folder, msgspec.structs.replace(ticket, mode="predict", cache=str(self.scratch))
+        ticket = ticket_for(
+            "predict", fit, run.cells[0].fold, run.seed, self.device, workdir, size, needs
         )
+        # The new video's frames stay out of the workspace's cache.
+        write_ticket(folder, msgspec.structs.replace(ticket, cache=str(self.scratch)))
         for task in run.tasks:
             (folder / test_file(task)).write_bytes(pack([self.video]))
         run_worker(workspace, fit.variant, folder, self.device, self.watch)
@@ -113,7 +113,7 @@ class _Applier:
             raise InputError(
                 f"{run.method} keeps no model, so it cannot be applied. It needs load=."
             )
-        if not (workspace.store.runs / run.id / WORKDIR).exists():
+        if (workspace.store.runs / run.id / PRUNED).exists():
             raise InputError(
                 f"The model of {run.id} has been pruned. Remove the run, and run it again."
             )

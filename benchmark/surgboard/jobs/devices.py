@@ -36,7 +36,8 @@ def choose_devices(asked: Sequence[str] = (), jobs: int | None = None) -> list[D
     for name in asked:
         if name not in known or (name != "cpu" and not gpus):
             raise InputError(
-                f"There is no device {name!r}. Choose from: {', '.join(known if gpus else ['cpu'])}."
+                f"There is no device {name!r}. Choose from: "
+                f"{', '.join(known if gpus else ['cpu'])}."
             )
     chosen = list(dict.fromkeys(gpu for name in asked for gpu in known[name])) if asked else gpus
     count = jobs or len(chosen) or 1

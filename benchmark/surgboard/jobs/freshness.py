@@ -22,7 +22,7 @@ def slot_of(run: Manifest) -> Slot:
 
 
 class Freshness:
-    """What cannot be checked here, such as absent frames or an absent plugin, counts as unchanged."""
+    """What cannot be checked here, such as absent frames or plugins, counts as unchanged."""
 
     def __init__(self, workspace: Workspace, manifests: list[Manifest]) -> None:
         self.workspace, self.manifests = workspace, manifests

@@ -10,11 +10,11 @@ from surgboard.jobs.devices import Device
 from surgboard.jobs.obstacles import pretraining_surgeries
 from surgboard.jobs.plan import Job
 from surgboard.jobs.recipes import Fit
-from surgboard.jobs.ticket import Labelled, Need, Ticket, Training, Unlabelled
+from surgboard.jobs.ticket import Labelled, Mode, Need, Ticket, Training, Unlabelled
 from surgboard.store.manifest import WORKDIR, Cell, Manifest
 
 
-def write_job(job: Job, folder: Path, device: Device) -> None:
+def write_job(job: Job, folder: Path, device: Device, mode: Mode = "fit") -> None:
     fit, dataset = job.fit, job.fit.dataset
     with_frames = fit.variant.method.needs_frames
 
@@ -38,7 +38,8 @@ def write_job(job: Job, folder: Path, device: Device) -> None:
     needs = [need(at, of.run, runs / of.run.id, runs) for at, of in job.needs.items() if of.run]
     size = training.train[0].footage.size
     write_ticket(
-        folder, ticket_for(fit, job.fold.name, job.seed, device, folder / WORKDIR, size, needs)
+        folder,
+        ticket_for(mode, fit, job.fold.name, job.seed, device, folder / WORKDIR, size, needs),
     )
     (folder / files.TRAINING).write_bytes(pack(training))
     for task in fit.tasks:
@@ -60,6 +61,7 @@ def need(declared: tuple[str, str], run: Manifest, predictions: Path, runs: Path
 
 
 def ticket_for(
+    mode: Mode,
     fit: Fit,
     fold: str,
     seed: int,
@@ -69,7 +71,7 @@ def ticket_for(
     needs: list[Need],
 ) -> Ticket:
     return Ticket(
-        mode="fit",
+        mode=mode,
         plugin=fit.variant.plugin,
         base=fit.variant.method.name,
         method=fit.variant.name,

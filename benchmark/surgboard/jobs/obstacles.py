@@ -61,7 +61,8 @@ def refuse_pretraining_on_test(fit: Fit, fold: Fold) -> None:
         seen = {mark for surgery in pretraining_surgeries(other) for mark in _marks(other, surgery)}
         if shared := [of.name for of in tested if seen & _marks(fit.dataset, of)]:
             raise InputError(
-                f"{fit.variant.name} may not be pre-trained on {other.name} for {fit.dataset.name}: "
+                f"{fit.variant.name} may not be pre-trained on {other.name} for "
+                f"{fit.dataset.name}: "
                 f"{fold.name} tests {first_few(shared)}, which {other.name} contains too. Set "
                 f"pretrain_on under [methods.{fit.variant.name}.datasets.{fit.dataset.name}]."
             )

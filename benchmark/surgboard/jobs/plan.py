@@ -10,7 +10,7 @@ from surgboard.files.digests import digest, slug
 from surgboard.jobs.freshness import Freshness, Slot
 from surgboard.jobs.obstacles import obstacle, refuse_pretraining_on_test
 from surgboard.jobs.recipes import Fit
-from surgboard.store.manifest import Manifest
+from surgboard.store.manifest import PRUNED, Manifest
 from surgboard.tasks import TASKS
 
 NO_GPU = "full-size training needs a GPU, and there is none. Name the method to run it on the CPU."
@@ -182,6 +182,11 @@ class _Planner:
             job.needs = {
                 at: self._job(of, fold, seed, new, (*above, fit)) for at, of in needed.items()
             }
+            for run in (of.run for of in job.needs.values() if of.run):
+                if (self.workspace.store.runs / run.id / PRUNED).exists():
+                    raise _Skip(
+                        f"it needs a pruned model. Make way with: bench store remove {run.id}"
+                    )
             job.reason = self._reason(job)
         new[job.slot] = job
         return job

@@ -92,7 +92,7 @@ class Fit:
 
     @cached_property
     def facts(self) -> Facts:
-        """Its own declarations. Those of the fits that it needs are added where results are read."""
+        """Its own declarations. Those of its needs are added where results are read."""
         method, settings = self.variant.method, self.variant.settings
         lookahead = float(self.declares(method.lookahead))
         pretraining = settings.pretraining or self.declares(method.pretraining)

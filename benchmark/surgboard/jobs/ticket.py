@@ -15,6 +15,7 @@ from surgboard.store.manifest import Cell
 from surgboard.tasks import Labels, Proposals, Task
 from surgboard.video import Footage
 
+Mode = Literal["fit", "predict", "cost", "pace", "check"]
 INPUTS = "inputs"
 TICKET, TRAINING = f"{INPUTS}/ticket.msgpack", f"{INPUTS}/training.msgpack"
 PROGRESS, SOURCES, ERROR = "progress.json", "sources.json", "error.txt"
@@ -39,7 +40,7 @@ class Need(Struct, frozen=True):
 
 
 class Ticket(Struct, frozen=True, kw_only=True):
-    mode: Literal["fit", "predict", "cost"]
+    mode: Mode
     plugin: PluginRef
     base: str
     method: str

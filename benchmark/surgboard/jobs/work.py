@@ -2,31 +2,29 @@
 
 import copy
 import platform
-import random
 import shlex
 import sys
-import time
 import traceback
 from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
-import numpy as np
 
 from surgboard.errors import InputError, look_up
 from surgboard.files.atomic import write_bytes
 from surgboard.files.packing import unpack
 from surgboard.jobs import ticket as files
-from surgboard.jobs.ticket import Labelled, Ticket, Training, Unlabelled
+from surgboard.jobs.fitting import fitted_model, loaded_model, seed_everything, training_videos
+from surgboard.jobs.ticket import Ticket, Unlabelled
 from surgboard.method import Method, Model
 from surgboard.plugins.loading import imported, resolved
 from surgboard.plugins.sources import SourceRecorder
 from surgboard.predictions.archive import write_predictions
 from surgboard.predictions.checks import check_alike, check_prediction
-from surgboard.run import NeededFit, PretrainingSet, Run
+from surgboard.run import NeededFit, Run
 from surgboard.store.manifest import Cell, Outcome, StageCost, shared_file
 from surgboard.tasks import Boxes, Prediction, Task
-from surgboard.video import TrainingVideo, Video
+from surgboard.video import Video
 
 _LIBRARIES = ("numpy", "torch", "torchvision", "timm", "transformers", "detectron2")
 
@@ -37,26 +35,33 @@ def work(folder: Path) -> None:
         method = look_up(ticket.base, {of.name: of for of in plugin.methods()}, "method")
         _keep_sources(plugin.sources, folder / files.SOURCES)
         run = _run(ticket, folder, plugin.sources)
-        seconds, cost = None, []
-        if ticket.mode == "fit":
-            seconds = _fit_and_predict(method, run, ticket, folder)
-        if ticket.mode == "predict":
-            assert method.load is not None
-            _predict_test(_model(resolved(method.load)(run), "load"), run, ticket, folder)
-        elif method.stages:
-            cost = _measure(method, run, required=ticket.mode == "cost")
+        outcome = _outcome(method, run, ticket, folder)
     versions = {
         name: str(sys.modules[name].__version__) for name in _LIBRARIES if name in sys.modules
     }
-    outcome = Outcome(seconds, cost, run.device, {"python": platform.python_version(), **versions})
+    versions = {"python": platform.python_version(), **versions}
+    outcome = msgspec.structs.replace(outcome, device=run.device, versions=versions)
     write_bytes(folder / files.OUTCOME, msgspec.json.encode(outcome))
 
 
-def seed_everything(seed: int) -> None:
-    random.seed(seed)
-    np.random.seed(seed)
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(seed)
+def _outcome(method: Method, run: Run, ticket: Ticket, folder: Path) -> Outcome:
+    if ticket.mode == "fit":
+        seconds = _fit_and_predict(method, run, ticket, folder)
+        return Outcome(seconds, _cost_if_possible(method, run))
+    if ticket.mode == "predict":
+        _predict_test(loaded_model(method, run), run, ticket, folder)
+        return Outcome()
+    if ticket.mode == "check":
+        from surgboard.kit.trial import Trial
+
+        return Outcome(problems=Trial(method, run, folder).find_problems())
+    from surgboard.cost.measure import measure, measure_pace
+
+    assert method.stages is not None
+    stages = resolved(method.stages)(run)
+    if ticket.mode == "pace":
+        return Outcome(pace=measure_pace(stages, run.device))
+    return Outcome(cost=[measure(stage, run.device) for stage in stages])
 
 
 def _run(ticket: Ticket, folder: Path, sources: SourceRecorder) -> Run:
@@ -95,43 +100,20 @@ def _keep_sources(sources: SourceRecorder, path: Path) -> None:
 
 
 def _fit_and_predict(method: Method, run: Run, ticket: Ticket, folder: Path) -> float | None:
-    training = unpack((folder / files.TRAINING).read_bytes(), Training)
-
-    def videos(given: list[Labelled]) -> list[TrainingVideo]:
-        return [TrainingVideo(of.footage, of.labels, run._cache) for of in given]
-
-    train, run._validation = videos(training.train), videos(training.validation)
-    run.pretraining = [
-        PretrainingSet(name, tasks, videos(given))
-        for name, (tasks, given) in training.pretraining.items()
-    ]
+    train = training_videos(run, folder)
     marker, resumed = folder / files.FITTED, any(run.workdir.iterdir())
-    if not (method.load and marker.exists()):
-        fit = resolved(method.fit)
-        seed_everything(run.seed)
-        started = time.perf_counter()
-        model = fit(list(train), run)
+    if method.load and marker.exists():
+        model = loaded_model(method, run)
+    else:
+        model, seconds = fitted_model(method, train, run)
         # Only this attempt was timed, and a part would pass for the whole.
-        seconds = None if resumed else time.perf_counter() - started
-        write_bytes(marker, msgspec.json.encode(seconds))
-    if method.load:
-        model = None  # frees the device before the same model is loaded again
-        model = resolved(method.load)(run)
-    model = _model(model, "load" if method.load else "fit")
+        write_bytes(marker, msgspec.json.encode(None if resumed else seconds))
     _predict_test(model, run, ticket, folder)
     for task in run.tasks if method.shares_predictions else ():
         shown = [*train, *run._validation]
         unlabelled = [Unlabelled(video.footage, video.keyframes(task)) for video in shown]
         _predict(model, run, ticket, task, unlabelled, folder / shared_file(task.name))
     return msgspec.json.decode(marker.read_bytes())
-
-
-def _model(model: Model, source: str) -> Model:
-    if not callable(getattr(model, "predict", None)):
-        raise InputError(
-            f"{source} must return an object with predict(video, task), not {type(model).__name__}."
-        )
-    return model
 
 
 def _predict_test(model: Model, run: Run, ticket: Ticket, folder: Path) -> None:
@@ -155,22 +137,22 @@ def _predict(
             predictions[video.name] = copy.deepcopy(check_prediction(found, task, given.keyframes))
         except InputError as error:
             raise InputError(
-                f"{video.name}: {error} Try it quickly with: bench check {shlex.quote(ticket.method)}"
+                f"{video.name}: {error} Try it quickly with: bench check "
+                f"{shlex.quote(ticket.method)}"
             ) from error
     check_alike(predictions.values(), task)
     write_predictions(path, predictions, {of.footage.name: of.keyframes for of in videos})
 
 
-def _measure(method: Method, run: Run, *, required: bool) -> list[StageCost]:
-    assert method.stages is not None
+def _cost_if_possible(method: Method, run: Run) -> list[StageCost]:
+    if method.stages is None:
+        return []
     run.progress(0, 0, "measuring cost")
     try:
         from surgboard.cost.measure import measure
 
         return [measure(stage, run.device) for stage in resolved(method.stages)(run)]
     except Exception:
-        if required:
-            raise
         # Days of training must not be lost to this. The cost is then shown as unknown.
         print("Cost could not be measured:", traceback.format_exc(), sep="\n", file=sys.stderr)
         return []

@@ -43,6 +43,9 @@ def _end_with_parent() -> None:
 
 if __name__ == "__main__":
     faulthandler.enable()
+    signal.signal(
+        signal.SIGUSR2, signal.SIG_IGN
+    )  # Slurm's warning of the time limit is for `bench`
     _end_with_parent()
     status = main(Path(sys.argv[1]))
     sys.stdout.flush()

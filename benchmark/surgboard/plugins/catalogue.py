@@ -46,9 +46,11 @@ def load_catalogue(root: Path, listed: Sequence[str]) -> Catalogue:
     installed = {entry.value for entry in entry_points(group="surgboard")}
     refs = [PluginRef(module, module=module) for module in sorted(installed)]
     refs.sort(key=lambda ref: not ref.built_in)
-    refs += [
-        PluginRef(path, path=str(root / Path(path).expanduser())) for path in dict.fromkeys(listed)
-    ]
+    paths = {(root / Path(path).expanduser()).resolve(): path for path in listed}
+    own = [PluginRef(label, path=str(path)) for path, label in paths.items()]
+    # A plugin that is being worked on here stands in for its own installed copy.
+    packages = {ref.package for ref in own}
+    refs = [ref for ref in refs if ref.built_in or ref.package not in packages] + own
     catalogue = Catalogue()
     for ref in refs:
         catalogue.add(ref)

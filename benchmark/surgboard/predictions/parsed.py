@@ -68,7 +68,7 @@ def expected_surgeries(dataset: Dataset, only: str | None = None) -> str:
 
 def chosen_task(path: Path, dataset: Dataset, hints: Hints, possible: Sequence[str]) -> Task:
     """The task of a file whose content allows several: as given, or as its name says."""
-    if hints.task in possible:
+    if hints.task and hints.task in possible:
         return dataset.task(hints.task)
     options = [task for task in possible if task in dataset.task_names]
     if not options:

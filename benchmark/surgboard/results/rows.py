@@ -9,6 +9,8 @@ from surgboard.datasets.dataset import Dataset
 from surgboard.results.standings import Standing
 from surgboard.scoring.fold import Scores
 
+DASH = "–"
+METRIC_NAMES = {"map": "mAP", "accuracy": "accuracy"}
 Row = dict[str, Any]
 SCORE_COLUMNS = (
     "dataset",
@@ -66,3 +68,17 @@ def inert(cell: object) -> object:
     """A leading apostrophe keeps a spreadsheet from running text as a formula."""
     risky = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{cell}" if risky else cell
+
+
+def percent(value: float | None, spread: float | None = None) -> str:
+    if value is None:
+        return DASH
+    return f"{100 * value:.2f}" + ("" if spread is None else f" ± {100 * spread:.2f}")
+
+
+def readable_time(seconds: float | None) -> str:
+    if seconds is None:
+        return DASH
+    units = {"days": 86_400, "h": 3600, "min": 60, "s": 1}
+    unit = next((name for name, size in units.items() if seconds >= 2 * size), "s")
+    return f"{seconds / units[unit]:,.1f} {unit}"

@@ -1,6 +1,11 @@
 """Scoring other people's predictions, and recording them as a method's result."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from msgspec.structs import asdict
 
 from surgboard.datasets.dataset import Dataset
 from surgboard.errors import InputError, first_few
@@ -11,6 +16,7 @@ from surgboard.predictions.archive import write_predictions
 from surgboard.predictions.intake import FoldPredictions
 from surgboard.scoring.coco import coco_metrics
 from surgboard.scoring.fold import Scores, score_fold
+from surgboard.settings import read_toml, typed
 from surgboard.store.manifest import Cell, Facts, Manifest, new_id, now, write_manifest
 from surgboard.workspace import Workspace
 
@@ -21,6 +27,22 @@ def score_predictions(dataset: Dataset, given: FoldPredictions, *, coco: bool = 
     if coco and given.task.has_boxes:
         scores.metrics.update(coco_metrics(truth, given.surgeries))
     return scores
+
+
+class _Declared(Struct, forbid_unknown_fields=True):
+    description: str = ""
+    link: str | None = None
+    pretraining: str | None = None
+    lookahead: Annotated[float, Meta(ge=0)] | None = None
+    saw_test_data: bool = False
+
+
+def declared_facts(paths: Sequence[Path], given: Mapping[str, object]) -> Facts:
+    """From a `method.toml` in a submitted folder, unless they are given outright."""
+    notes = [path / "method.toml" for path in paths if (path / "method.toml").is_file()]
+    table = {key: value for note in notes for key, value in read_toml(note).items()}
+    table |= {key: value for key, value in given.items() if value is not None}
+    return Facts(**asdict(typed(table, _Declared, "", notes[0] if notes else "The method's facts")))
 
 
 def submit(

@@ -95,4 +95,4 @@ def _absent_classes(dataset: Dataset) -> Iterator[str]:
                 if names and (
                     absent := [of for of, n in zip(task.classes, counts, strict=True) if not n]
                 ):
-                    yield f"The {side} set of {fold.name} lacks the {task.name} {first_few(absent)}."
+                    yield f"{fold.name}'s {side} set lacks the {task.name} {first_few(absent)}."

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -60,6 +60,19 @@ def writing(path: Path) -> Iterator["Database"]:
                 db.execute(f"pragma user_version = {number + 1}")
         with db.atomic():
             yield db
+
+
+def discard(path: Path) -> None:
+    """Deletes the database, sound or damaged, unless a newer version wrote it."""
+    from filelock import FileLock
+
+    if not path.exists():
+        return
+    with FileLock(path.with_suffix(".lock")):
+        with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(path)) as connection:
+            _version(connection, path)
+        for file in (path, path.with_name(f"{path.name}-journal")):
+            file.unlink(missing_ok=True)
 
 
 def _version(connection: sqlite3.Connection, path: Path) -> int:

@@ -14,6 +14,8 @@ from surgboard.files.text import SETTINGS_LIMIT, decode_json, read_text
 
 FORMAT = 1
 MANIFEST, LOG, WORKDIR, CURVE = "manifest.json", "log.txt", "work", "loss.csv"
+PRUNED = "pruned"
+"""An empty file that marks a run whose model has been deleted."""
 RunId = Annotated[str, Meta(pattern=r"\A[a-z0-9][a-z0-9_-]*\Z")]
 
 
@@ -83,13 +85,23 @@ class Progress(Struct, frozen=True):
     total: int
 
 
-class Outcome(Struct, frozen=True):
+class Pace(Struct, frozen=True):
+    """A quick timing of one keyframe, for an estimate."""
+
+    seconds: float
+    parameters: int
+
+
+class Outcome(Struct, frozen=True, omit_defaults=True):
     """What a job measured about itself."""
 
     training_seconds: float | None = None
     cost: list[StageCost] = []
     device: str = ""
     versions: dict[str, str] = {}
+    pace: Pace | None = None
+    problems: list[str] = []
+    """These two come from `--dry-run` and `bench check`, and are in no stored run."""
 
 
 class Manifest(Struct, frozen=True, kw_only=True):

@@ -1,0 +1,70 @@
+"""`bench new`, `bench check` and `bench logs`."""
+
+import sys
+import time
+from typing import Annotated
+
+import typer
+
+from surgboard.cli import options
+from surgboard.cli.options import open_workspace, with_overrides
+from surgboard.errors import counted
+
+app = typer.Typer()
+SECTION = "Write a plugin"
+Name = Annotated[str, typer.Argument(metavar="NAME", help="Of a method or a kind of dataset.")]
+
+
+@app.command(rich_help_panel=SECTION)
+def new(
+    context: typer.Context,
+    name: Name,
+    kind: Annotated[
+        str, typer.Option("--kind", metavar="KIND", help="method, backbone, detector or dataset.")
+    ] = "method",
+    package: Annotated[
+        bool, typer.Option("--package", help="An installable package with a test.")
+    ] = False,
+) -> None:
+    """Write a working plugin, and list it in bench.toml."""
+    from surgboard.kit.scaffold import new_plugin
+
+    for path in new_plugin(open_workspace(context, required=False), name, kind, package=package):
+        print(f"Wrote {path}")
+    running = f"--all --dataset {name}" if kind == "dataset" else name
+    print(f"Next: bench check {name}, bench run {running}, bench publish")
+
+
+@app.command(rich_help_panel=SECTION)
+def check(context: typer.Context, name: Name, overrides: options.Overrides = None) -> None:
+    """Try a plugin on a few synthetic seconds, and list its problems."""
+    from surgboard.kit.checking import find_problems
+
+    problems = find_problems(
+        open_workspace(context, required=False), *with_overrides([name], overrides)
+    )
+    print(f"{name}: {counted(len(problems), 'problem')}", *problems, sep="\n  ")
+    if problems:
+        raise typer.Exit(1)
+
+
+@app.command(rich_help_panel=SECTION)
+def logs(
+    context: typer.Context,
+    run: Annotated[
+        str | None, typer.Argument(metavar="[RUN]", help="A method, or one run's folder.")
+    ] = None,
+    follow: Annotated[bool, typer.Option("--follow", help="Keep printing while it runs.")] = False,
+) -> None:
+    """Show a job's output, by default the latest job's."""
+    from surgboard.jobs.attempt import is_running
+    from surgboard.jobs.logs import find_log
+
+    workspace = open_workspace(context)
+    path = find_log(workspace, run)
+    print(f"{path}:", file=sys.stderr)
+    with path.open(encoding="utf-8", errors="replace") as log:
+        print(log.read(), end="", flush=True)
+        while follow and path.is_relative_to(workspace.store.pending) and is_running(path.parent):
+            time.sleep(0.5)
+            print(log.read(), end="", flush=True)

@@ -1,0 +1,124 @@
+"""`bench store` and `bench cache`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from surgboard.cli import options
+from surgboard.cli.options import open_workspace, warn
+from surgboard.errors import counted, first_few
+
+app = typer.Typer()
+store = typer.Typer(
+    no_args_is_help=True, help="Merge, remove or prune results, or rebuild their index."
+)
+cache = typer.Typer(no_args_is_help=True, help="List, move or clear cached frames and features.")
+app.add_typer(store, name="store", rich_help_panel="Maintain")
+app.add_typer(cache, name="cache", rich_help_panel="Maintain")
+
+
+@store.command()
+def merge(
+    context: typer.Context,
+    sources: Annotated[
+        list[Path], typer.Argument(metavar="DIR...", help="Workspaces or run folders.")
+    ],
+) -> None:
+    """Copy in runs from another machine, checked and scored here."""
+    from surgboard.store import keeping
+
+    merged = keeping.merge(open_workspace(context), sources)
+    print(f"Merged {counted(len(merged.added), 'run')}; {len(merged.known):,} were here already.")
+    if merged.unscorable:
+        warn(f"left out {first_few(merged.unscorable)}, whose dataset is absent or differs here.")
+
+
+@store.command()
+def rebuild(context: typer.Context) -> None:
+    """Make the database anew from the run folders."""
+    from surgboard.store import keeping
+
+    print(f"Indexed {counted(keeping.rebuild(open_workspace(context)), 'run')}.")
+
+
+@store.command()
+def remove(
+    context: typer.Context,
+    run: options.Run,
+    dataset: options.OnlyDataset = None,
+    yes: options.Yes = False,
+) -> None:
+    """Delete a method's results, or one run, for good."""
+    from surgboard.jobs.freshness import Freshness
+    from surgboard.store import keeping
+
+    freshness = Freshness.of(open_workspace(context))
+    runs = keeping.runs_named(freshness, run, dataset)
+    ids = {of.id for of in runs}
+    print(*sorted(ids), sep="\n")
+    if resting := {
+        of.method for of in freshness.manifests if of.id not in ids and ids & set(of.needs)
+    }:
+        print(f"Runs of {first_few(sorted(resting))} need these, and will become stale.")
+    if yes or typer.confirm(f"Delete {counted(len(runs), 'run')} for good?", abort=True):
+        keeping.remove_runs(freshness.workspace, runs)
+
+
+@store.command()
+def prune(
+    context: typer.Context,
+    unfinished: Annotated[
+        bool, typer.Option("--unfinished", help="Also the checkpoints of interrupted jobs.")
+    ] = False,
+    yes: options.Yes = False,
+) -> None:
+    """Delete the models of stale runs. Predictions stay."""
+    from surgboard.files.atomic import readable_size, size_of
+    from surgboard.jobs.freshness import Freshness
+    from surgboard.store import keeping
+
+    workspace = open_workspace(context)
+    paths = keeping.prunable(Freshness.of(workspace), unfinished=unfinished)
+    print(
+        *(path.relative_to(workspace.root) for path in paths) if paths else ["Nothing to prune."],
+        sep="\n",
+    )
+    size = readable_size(sum(map(size_of, paths)))
+    if paths and (yes or typer.confirm(f"Delete these {size} for good?", abort=True)):
+        keeping.prune(workspace, paths)
+
+
+@cache.command("list")
+def list_cache(context: typer.Context) -> None:
+    """Show what the cache holds."""
+    from surgboard.cli.terminal import print_table
+    from surgboard.files.atomic import readable_size
+    from surgboard.store.caches import PARTS, cache_sizes
+
+    workspace = open_workspace(context)
+    rows = [
+        [part, PARTS[part], readable_size(size)] for part, size in cache_sizes(workspace).items()
+    ]
+    print_table(str(workspace.cache), ["part", "", "size"], rows, left=2)
+
+
+@cache.command()
+def move(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="On a fast disk.")],
+) -> None:
+    """Move the cache, and note its place in bench.toml."""
+    from surgboard.store.caches import move_cache
+
+    move_cache(open_workspace(context), folder)
+    print(f"The cache is now under {folder}.")
+
+
+@cache.command()
+def clear(context: typer.Context) -> None:
+    """Delete the cache. It is built again when it is needed."""
+    from surgboard.store.caches import clear_cache
+
+    clear_cache(open_workspace(context))
+    print("The cache is empty.")

@@ -1,0 +1,67 @@
+"""Calling a method's `fit` and `load`."""
+
+import importlib
+import random
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+from surgboard.errors import InputError
+from surgboard.files.packing import unpack
+from surgboard.jobs.ticket import TRAINING, Labelled, Training
+from surgboard.method import Method, Model
+from surgboard.plugins.loading import resolved
+from surgboard.run import PretrainingSet, Run
+from surgboard.video import TrainingVideo
+
+
+def seed_everything(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
+
+
+def training_videos(run: Run, folder: Path) -> list[TrainingVideo]:
+    """Those of the fold. Any others that the job was given are put on `run`."""
+    training = unpack((folder / TRAINING).read_bytes(), Training)
+
+    def videos(given: list[Labelled]) -> list[TrainingVideo]:
+        return [TrainingVideo(of.footage, of.labels, run._cache) for of in given]
+
+    run._validation = videos(training.validation)
+    run.pretraining = [
+        PretrainingSet(name, tasks, videos(given))
+        for name, (tasks, given) in training.pretraining.items()
+    ]
+    return videos(training.train)
+
+
+def fitted_model(method: Method, train: list[TrainingVideo], run: Run) -> tuple[Model, float]:
+    """The model that predicts, and how many seconds `fit` took."""
+    fit = resolved(method.fit)
+    if "torch" in method.requires:
+        importlib.import_module("torch")  # so that it is seeded, even if `fit` imports it late
+    seed_everything(run.seed)
+    started = time.perf_counter()
+    model = fit(list(train), run)
+    seconds = time.perf_counter() - started
+    if method.load is None:
+        return _checked(model, "fit"), seconds
+    del model  # frees the device before the same model is loaded again
+    return loaded_model(method, run), seconds
+
+
+def loaded_model(method: Method, run: Run) -> Model:
+    assert method.load is not None
+    return _checked(resolved(method.load)(run), "load")
+
+
+def _checked(model: Model, source: str) -> Model:
+    if not callable(getattr(model, "predict", None)):
+        raise InputError(
+            f"{source} must return an object with predict(video, task), not {type(model).__name__}."
+        )
+    return model

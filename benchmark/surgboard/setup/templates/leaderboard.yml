@@ -1,0 +1,56 @@
+# Scores the files under submissions/, and publishes the board from main.
+# In the repository's settings, set the Pages source to GitHub Actions, and the Actions variable
+# SURGBOARD to what pip should install: the git+https URL of surgboard, at a commit.
+name: leaderboard
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+
+permissions:
+  contents: read
+
+jobs:
+  score:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - name: Install
+        env:
+          SURGBOARD: ${{ vars.SURGBOARD }}
+        run: pip install "${SURGBOARD:?Set the Actions variable SURGBOARD}"
+      - name: Fetch the labels
+        run: if grep -q '^\[datasets\.psi-ava\]' bench.toml; then bench data fetch psi-ava; fi
+      - name: Score
+        shell: bash
+        run: |
+          shopt -s nullglob
+          bench run class-prior elapsed-time relative-time || bench run class-prior
+          for folder in submissions/*/*/; do
+            dataset="$(basename "$(dirname "$folder")")"
+            bench submit "$folder" --dataset="$dataset" --method="$(basename "$folder")" --replace
+          done
+          bench table --format markdown >> "$GITHUB_STEP_SUMMARY"
+          bench publish --out site
+      - uses: actions/upload-pages-artifact@v3
+        with:
+          path: site
+
+  publish:
+    if: github.event_name == 'push'
+    needs: score
+    runs-on: ubuntu-latest
+    permissions:
+      pages: write
+      id-token: write
+    environment:
+      name: github-pages
+    concurrency: pages
+    steps:
+      - uses: actions/deploy-pages@v4

@@ -1,0 +1,93 @@
+"""What the leaderboard's commands do, from Python."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from surgboard.errors import InputError, look_up
+from surgboard.files.digests import slug
+from surgboard.jobs.freshness import Freshness
+from surgboard.results.standings import chosen_results
+from surgboard.workspace import Workspace
+from surgboard_leaderboard import comparison
+from surgboard_leaderboard.boards import Board, make_boards
+from surgboard_leaderboard.cross_dataset import cross_tasks
+from surgboard_leaderboard.paper_tables import FORMATS, board_table, cross_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Leaderboard:
+    """A workspace's results as they stand when this is made."""
+
+    def __init__(self, folder: str | Path | Workspace = ".") -> None:
+        self.workspace = folder if isinstance(folder, Workspace) else Workspace.find(folder)
+        self.freshness = Freshness.of(self.workspace)
+
+    def boards(self, datasets: Sequence[str] = ()) -> list[Board]:
+        for name in datasets:
+            self.workspace.dataset(name)
+        return [
+            of
+            for of in make_boards(self.freshness)
+            if of.dataset.name in (datasets or [of.dataset.name])
+        ]
+
+    def publish(self, out: str | Path | None = None) -> Path:
+        """Writes the site, and returns the path of its first page."""
+        from surgboard_leaderboard.site.folder import write_site
+        from surgboard_leaderboard.site.pages import site_files
+
+        folder = Path(out or self.workspace.root / "site").absolute()
+        if self.workspace.store.folder.is_relative_to(folder.resolve()):
+            raise InputError(
+                f"{folder} holds the results and their cached frames. Choose another --out."
+            )
+        write_site(folder, site_files(self.boards(), self.workspace.settings.site))
+        return folder / "index.html"
+
+    def table(
+        self, format: str = "latex", datasets: Sequence[str] = (), *, cross: bool = False
+    ) -> str:
+        _, write = look_up(format, FORMATS, "format")
+        boards = self.boards(datasets)
+        shared = cross_tasks(boards) if cross else []
+        tables = (
+            [cross_table(shared)] * bool(shared) if cross else [board_table(of) for of in boards]
+        )
+        if not tables:
+            raise InputError(
+                "No method has results on two datasets." if cross else "There are no results yet."
+            )
+        if format == "csv" and len(tables) > 1:
+            raise InputError("A CSV file holds one table. Say which with --dataset.")
+        return "\n".join(map(write, tables))
+
+    def compare(
+        self, first: str, second: str, datasets: Sequence[str] = (), tasks: Sequence[str] = ()
+    ) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(
+            of.row() for of in comparison.compare(self.boards(datasets), first, second, tasks)
+        )
+
+    def show(
+        self,
+        run: str,
+        dataset: str | None = None,
+        fold: str | None = None,
+        seed: int | None = None,
+        task: str | None = None,
+        *,
+        count: int = 12,
+    ) -> Path:
+        """Writes the private page of a result's worst keyframes, and returns its path."""
+        from surgboard_leaderboard.worst_keyframes import write_worst_keyframes
+
+        results = chosen_results(self.freshness, run, dataset, fold, seed, task)
+        name = f"{slug(results[0].run.method)}-{slug(results[0].run.dataset)}.html"
+        path = self.workspace.store.folder / "private" / name
+        write_worst_keyframes(self.workspace, results, count, path)
+        return path

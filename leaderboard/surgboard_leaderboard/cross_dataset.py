@@ -1,0 +1,98 @@
+"""Whether the order of methods on one dataset holds on another that has the same task."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from surgboard.errors import counted, first_few
+from surgboard.tasks import TASKS
+from surgboard_leaderboard.boards import Board, Entry, places
+
+Key = tuple[str, str]
+"""Method and origin."""
+
+
+@dataclass(frozen=True)
+class CrossTask:
+    task: str
+    boards: list[Board]
+    rows: dict[Key, list[Entry | None]]
+    """The methods that are on at least two of the boards, with one entry for each board."""
+
+    @property
+    def synthetic(self) -> bool:
+        return self.boards[0].dataset.synthetic
+
+    def places(self) -> dict[Key, list[int | None]]:
+        """On each board, each method's place among those in this table."""
+        columns = []
+        for at in range(len(self.boards)):
+            ranked = {
+                key: entry for key, of in self.rows.items() if (entry := of[at]) and entry.rank
+            }
+            columns.append(dict(zip(ranked, places(list(ranked.values())), strict=True)))
+        return {
+            key: [of.get(key) for of in columns]
+            for key in self.rows
+            if any(key in of for of in columns)
+        }
+
+    def statements(self) -> list[str]:
+        return [self._statement(*pair) for pair in combinations(range(len(self.boards)), 2)]
+
+    def _statement(self, first: int, second: int) -> str:
+        names = f"{self.boards[first].dataset.label} and {self.boards[second].dataset.label}"
+        shared = [
+            (a, b)
+            for of in self.rows.values()
+            if (a := of[first]) and (b := of[second]) and a.rank and b.rank
+        ]
+        if len(shared) < 2:
+            return (
+                f"Fewer than two methods are ranked on both {names}, so there is no order "
+                "to compare."
+            )
+        pairs = list(combinations(shared, 2))
+        changed = [(a, b) for a, b in pairs if _side(a[0], b[0]) != _side(a[1], b[1])]
+        if not changed:
+            return f"The order holds: {names} put these {len(shared)} methods in the same order."
+        firm = sum(
+            self._reliable(first, a[0], b[0]) and self._reliable(second, a[1], b[1])
+            for a, b in changed
+        )
+        examples = first_few((f"{a[0].name} with {b[0].name}" for a, b in changed), 3)
+        return (
+            f"The order does not hold: {names} disagree on {len(changed):,} of "
+            f"{counted(len(pairs), 'pair')} ({examples}). The gap is reliable on both datasets "
+            f"for {firm or 'none'} of those."
+        )
+
+    def _reliable(self, at: int, first: Entry, second: Entry) -> bool:
+        board = self.boards[at].tasks[self.task]
+        row, column = board.ranked.index(first), board.ranked.index(second)
+        return bool(board.ahead[row, column] or board.ahead[column, row])
+
+
+def _side(first: Entry, second: Entry) -> int:
+    own, other = places([first, second])
+    return other - own
+
+
+def cross_tasks(boards: Sequence[Board]) -> list[CrossTask]:
+    """Synthetic data is compared only with synthetic data."""
+    found = []
+    for synthetic in (False, True):
+        for task in TASKS:
+            having = [of for of in boards if task in of.tasks and of.dataset.synthetic == synthetic]
+            entries = [
+                {(of.method, of.origin): of for of in at.tasks[task].entries if of.summary}
+                for at in having
+            ]
+            counts = Counter(key for of in entries for key in of)
+            shared = [key for key, count in counts.items() if count > 1]
+            used = [at for at, of in enumerate(entries) if of.keys() & set(shared)]
+            if shared:
+                rows = {key: [entries[at].get(key) for at in used] for key in shared}
+                found.append(CrossTask(task, [having[at] for at in used], rows))
+    return found

@@ -1,0 +1,202 @@
+"""Tables for papers: LaTeX with booktabs, Markdown and CSV."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from surgboard.results.rows import as_csv, percent
+from surgboard_leaderboard.boards import Board, Entry
+from surgboard_leaderboard.cross_dataset import CrossTask
+from surgboard_leaderboard.jackknife import Interval
+
+MARKS = {
+    "†": "Quoted from its paper, not measured here.",
+    "‡": "Test data shaped this result.",
+}
+_LATEX = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"},
+    **{
+        "*": "{*}",
+        "±": r"$\pm$",
+        "†": r"$^\dagger$",
+        "‡": r"$^\ddagger$",
+        "–": "--",
+        "…": r"\ldots{}",
+    },
+    **{"\n": " ", "-": "-{}"},
+}
+
+
+@dataclass(frozen=True)
+class Line:
+    method: Entry
+    scores: list[Entry | None]
+    cost: Sequence[float | None] = ()
+
+
+@dataclass(frozen=True)
+class PaperTable:
+    subject: str
+    caption: str
+    columns: list[str]
+    lines: list[Line]
+    cost_columns: Sequence[str] = ()
+
+    def text_rows(self, escape: Callable[[str], str], bold: str) -> list[list[str]]:
+        """The header first. Only a ranked result can be the bold one."""
+        rows = [[escape(name) for name in ("Method", *self.columns, *self.cost_columns)]]
+        for line in self.lines:
+            scores = [
+                (bold if of and of.rank and of.rank.place == 1 else "%s") % escape(_score(of))
+                for of in line.scores
+            ]
+            costs = [escape("–" if of is None else f"{of:.4g}") for of in line.cost]
+            rows.append([escape(line.method.name + _marks(line)), *scores, *costs])
+        return rows
+
+    @property
+    def notes(self) -> str:
+        used = "".join(_marks(line) for line in self.lines)
+        return " ".join(
+            [self.caption, *(f"{mark} {note}" for mark, note in MARKS.items() if mark in used)]
+        )
+
+
+def board_table(board: Board) -> PaperTable:
+    lines = []
+    for row in board.rows:
+        total = row.cost.get("total")
+        counts = zip([*row.paper_cost, total.macs if total else None], (1e6, 1e9, 1e9), strict=True)
+        cost = [None if count is None else count / unit for count, unit in counts]
+        lines.append(Line(row.first, [row.entries.get(task) for task in board.tasks], cost))
+    folds = len(board.dataset.folds)
+    caption = (
+        f"Results on {board.dataset.label}, in %"
+        + f", as mean ± deviation over {folds} folds" * (folds > 1)
+        + "."
+    )
+    columns = [of.heading for of in board.tasks.values()]
+    if not any(count for line in lines for count in line.cost):
+        return PaperTable(
+            board.dataset.label,
+            caption,
+            columns,
+            [Line(line.method, line.scores) for line in lines],
+        )
+    caption += (
+        " Parameters and MACs (multiply-accumulates per keyframe, which the TAPIR paper "
+        "calls FLOPs) "
+        "are of the video model alone, or of a detector alone; the total is of the whole pipeline."
+    )
+    return PaperTable(
+        board.dataset.label, caption, columns, lines, ("Params (M)", "MACs (G)", "Total MACs (G)")
+    )
+
+
+def cross_table(tasks: Sequence[CrossTask]) -> PaperTable:
+    columns = [
+        f"{board.dataset.label} {board.tasks[of.task].heading}"
+        for of in tasks
+        for board in of.boards
+    ]
+    lines = []
+    for key in dict.fromkeys(key for of in tasks for key in of.rows):
+        scores = [entry for of in tasks for entry in of.rows.get(key, [None] * len(of.boards))]
+        lines.append(Line(next(filter(None, scores)), scores))
+    return PaperTable(
+        "across datasets",
+        "Cross-dataset validation, in %. Each dataset is trained and tested on separately.",
+        columns,
+        lines,
+    )
+
+
+def as_latex(table: PaperTable) -> str:
+    header, *rows = (
+        " & ".join(row) + r" \\" for row in table.text_rows(latex_text, r"\textbf{%s}")
+    )
+    alignment = "l" + "r" * (len(table.columns) + len(table.cost_columns))
+    lines = [r"% Needs \usepackage{booktabs}", r"\begin{table*}", r"\centering", r"\footnotesize"]
+    lines += [
+        rf"\caption{{{latex_text(table.notes)}}}",
+        rf"\begin{{tabular}}{{{alignment}}}",
+        r"\toprule",
+    ]
+    lines += [header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", r"\end{table*}"]
+    return "\n".join(lines) + "\n"
+
+
+def latex_text(text: str) -> str:
+    """A character that pdfLaTeX has no glyph for is written as its code point."""
+
+    def one(character: str) -> str:
+        plain = character.isascii() or unicodedata.normalize("NFD", character)[0].isascii()
+        known = (plain and character < "Ā") or character in "ßæÆøØłŁčČšŠžŽřŘćĆńŃśŚ"
+        return _LATEX.get(character, character if known else f"U+{ord(character):04X}")
+
+    written = "".join(map(one, unicodedata.normalize("NFC", text)))
+    return re.sub(r"-\{\}(?!-)", "-", written)  # only two hyphens together would become a dash
+
+
+def as_markdown(table: PaperTable) -> str:
+    header, *rows = table.text_rows(markdown_text, "**%s**")
+    rule = [":--", *["--:"] * (len(header) - 1)]
+    return (
+        "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
+        + f"\n{markdown_text(table.notes)}\n"
+    )
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", text.replace("\n", " "))
+
+
+def as_spreadsheet(table: PaperTable) -> str:
+    parts = ("", " deviation", " low", " high", " rank")
+    header = [
+        f"Method ({table.subject})",
+        "Origin",
+        "Saw test data",
+        *(name + part for name in table.columns for part in parts),
+    ]
+    rows = [
+        [line.method.name, line.method.origin, "‡" in _marks(line)]
+        + [number for entry in line.scores for number in _numbers(entry)]
+        + list(line.cost)
+        for line in table.lines
+    ]
+    return as_csv([*header, *table.cost_columns], rows)
+
+
+def _numbers(entry: Entry | None) -> list[float | None]:
+    if not (entry and entry.summary):
+        return [None] * 5
+    bounds = (
+        (entry.interval.low, entry.interval.high)
+        if isinstance(entry.interval, Interval)
+        else (None, None)
+    )
+    shares = (entry.summary.mean, entry.summary.spread, *bounds)
+    return [
+        *(None if of is None else round(100 * of, 6) for of in shares),
+        entry.rank.place if entry.rank else None,
+    ]
+
+
+def _score(entry: Entry | None) -> str:
+    return percent(entry.summary.mean, entry.summary.spread) if entry and entry.summary else "–"
+
+
+def _marks(line: Line) -> str:
+    shaped = any(entry.facts.saw_test_data for entry in line.scores if entry)
+    return "†" * bool(line.method.reported) + "‡" * shaped
+
+
+FORMATS = {
+    "latex": (".tex", as_latex),
+    "markdown": (".md", as_markdown),
+    "csv": (".csv", as_spreadsheet),
+}

@@ -1,0 +1,150 @@
+"""Where the marks of each chart go. The templates draw them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+WIDTH, HEIGHT = 560, 340
+LEFT, RIGHT, TOP, BOTTOM = 50, 16, 14, 46
+_LETTER, _LINE = 6.6, 14
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str
+    low: float
+    high: float
+    ticks: Sequence[float]
+    start: float
+    end: float
+    log: bool = False
+
+    def at(self, value: float) -> float:
+        scale = math.log10 if self.log else float
+        share = (scale(value) - scale(self.low)) / (scale(self.high) - scale(self.low))
+        return round(self.start + share * (self.end - self.start), 1)
+
+
+def linear_axis(title: str, values: Sequence[float], start: float, end: float) -> Axis:
+    low, high = min(values), max(values)
+    span = high - low or abs(high) or 1
+    power = 10 ** math.floor(math.log10(span / 5))
+    step = next(power * of for of in (1, 2, 5, 10) if span / (power * of) <= 6)
+    first = math.floor(low / step)
+    ticks = [step * at for at in range(first, max(math.ceil(high / step), first + 1) + 1)]
+    return Axis(title, ticks[0], ticks[-1], ticks, start, end)
+
+
+def log_axis(title: str, values: Sequence[float], start: float, end: float) -> Axis:
+    low, high = min(values) / 1.4, max(values) * 1.4
+    factors = (1,) if high / low > 300 else (1, 2, 5) if high / low > 6 else (1, 1.5, 2, 3, 5, 7)
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    ticks = [
+        tick for power in powers for of in factors if low <= (tick := of * 10.0**power) <= high
+    ]
+    return Axis(title, low, high, ticks, start, end, log=True)
+
+
+@dataclass
+class Point:
+    name: str
+    cost: float
+    score: float
+    bounds: tuple[float, float] | None
+    on_front: bool = False
+    label: tuple[float, float, str] | None = None
+    """x, y and text anchor, if there is room for its name."""
+
+
+@dataclass(frozen=True)
+class Scatter:
+    title: str
+    x: Axis
+    y: Axis
+    points: list[Point]
+    floor: tuple[str, float] | None
+    front: str = field(default="")
+
+
+def scatter(
+    title: str, x_title: str, y_title: str, points: list[Point], floor: tuple[str, float] | None
+) -> Scatter:
+    """A point is on the Pareto front unless another is at least as cheap and as good."""
+    for point in points:
+        point.on_front = not any(
+            (of.cost, of.score) != (point.cost, point.score)
+            and of.cost <= point.cost
+            and of.score >= point.score
+            for of in points
+        )
+    shown = [value for of in points for value in (of.score, *(of.bounds or ()))] + (
+        [floor[1]] if floor else []
+    )
+    x = log_axis(x_title, [point.cost for point in points], LEFT, WIDTH - RIGHT)
+    y = linear_axis(y_title, shown, HEIGHT - BOTTOM, TOP)
+    front = sorted((x.at(of.cost), y.at(of.score)) for of in points if of.on_front)
+    path = "M{} {}".format(*front[0]) + "".join(f"H{across}V{down}" for across, down in front[1:])
+    _place_labels(points, x, y)
+    return Scatter(title, x, y, points, floor, f"{path}H{x.end}")
+
+
+def _place_labels(points: list[Point], x: Axis, y: Axis) -> None:
+    taken = [
+        (x.at(of.cost) - 5, y.at(of.score) - 5, x.at(of.cost) + 5, y.at(of.score) + 5)
+        for of in points
+    ]
+    for point in sorted(points, key=lambda of: (not of.on_front, -of.score)):
+        if not point.on_front and len(points) > 12:
+            return
+        across, down, width = x.at(point.cost), y.at(point.score), _LETTER * len(point.name)
+        for left, top in (
+            (across + dx, down + dy) for dy in (-17, 4, 18, -31) for dx in (8, -8 - width)
+        ):
+            box = (left, top, left + width, top + _LINE - 1)
+            fits = left >= LEFT and box[2] <= WIDTH and top >= 0 and box[3] <= HEIGHT - BOTTOM
+            if fits and not any(
+                of[0] < box[2] and box[0] < of[2] and of[1] < box[3] and box[1] < of[3]
+                for of in taken
+            ):
+                taken.append(box)
+                point.label = (
+                    (left, top + 11, "start") if left > across else (box[2], top + 11, "end")
+                )
+                break
+
+
+@dataclass(frozen=True)
+class Curves:
+    title: str
+    x: Axis
+    y: Axis
+    lines: dict[str, str]
+    """Each curve's SVG points, by name."""
+
+
+def curves(title: str, lines: dict[str, list[tuple[int, float]]]) -> Curves:
+    thinned = {
+        name: [np.mean(part, axis=0) for part in np.array_split(np.array(of), min(len(of), 120))]
+        for name, of in lines.items()
+    }
+    everything = np.concatenate(list(thinned.values()))
+    x = linear_axis("Step", [0, everything[:, 0].max()], LEFT, WIDTH - RIGHT)
+    y = linear_axis("Training loss", [0, *everything[:, 1]], HEIGHT - BOTTOM, TOP)
+    return Curves(
+        title,
+        x,
+        y,
+        {name: " ".join(f"{x.at(a)},{y.at(b)}" for a, b in of) for name, of in thinned.items()},
+    )
+
+
+def timeline_paths(segments: Sequence[tuple[int, int]]) -> dict[int, str]:
+    """One SVG path for each class, in a box as wide as the sequence and 1 high."""
+    paths: dict[int, str] = {}
+    start = 0
+    for label, length in segments:
+        paths[label] = paths.get(label, "") + f"M{start} 0h{length}v1H{start}z"
+        start += length
+    return paths

@@ -1,0 +1,65 @@
+"""Accuracy against multiply-accumulates, parameters and latency."""
+
+from collections.abc import Callable
+
+from surgboard.files.digests import digest
+from surgboard.store.manifest import StageCost
+from surgboard_leaderboard.boards import Board, Entry, TaskBoard
+from surgboard_leaderboard.jackknife import Interval
+from surgboard_leaderboard.site.charts import Point, Scatter, scatter
+
+Costs = dict[Entry, StageCost]
+
+
+def cost_charts(board: Board, of_task: TaskBoard) -> dict[str, Scatter]:
+    """By file name. Times are set side by side only where they were measured alike."""
+    costs = {
+        of: of.standing.cost["total"] for of in of_task.ranked if of.standing and of.standing.cost
+    }
+    floors = [
+        (of.name, 100 * of.summary.mean) for of in of_task.ranked if of.facts.floor and of.summary
+    ]
+    y_title = f"{of_task.heading} (%) on {board.dataset.label}"
+
+    def chart(
+        title: str, x_title: str, chosen: Costs, value: Callable[[StageCost], float]
+    ) -> Scatter | None:
+        points = [_point(entry, value(cost)) for entry, cost in chosen.items() if value(cost) > 0]
+        return (
+            scatter(title, x_title, y_title, points, next(iter(floors), None)) if points else None
+        )
+
+    charts = {
+        "macs": chart(
+            "Multiply-accumulates",
+            "MACs per keyframe, whole pipeline (G)",
+            costs,
+            lambda of: of.macs / 1e9,
+        ),
+        "parameters": chart(
+            "Parameters", "Parameters, whole pipeline (M)", costs, lambda of: of.parameters / 1e6
+        ),
+    }
+    alike: dict[str, Costs] = {}
+    for entry, cost in costs.items():
+        conditions = (
+            f"{cost.device}, {cost.precision}, input {cost.input_shape}, torch {cost.torch}"
+        )
+        alike.setdefault(conditions, {})[entry] = cost
+    for conditions, group in alike.items():
+        if len(group) > 1 or len(alike) == 1:
+            latency = chart(
+                f"Latency on {conditions}",
+                "Median latency at batch 1 (ms)",
+                group,
+                lambda of: of.latency_ms,
+            )
+            charts[f"latency-{digest(conditions)[:8]}"] = latency
+    return {name: found for name, found in charts.items() if found}
+
+
+def _point(entry: Entry, cost: float) -> Point:
+    assert entry.summary is not None
+    known = entry.interval
+    bounds = (100 * known.low, 100 * known.high) if isinstance(known, Interval) else None
+    return Point(entry.name, cost, 100 * entry.summary.mean, bounds)

@@ -1,0 +1,60 @@
+"""Writing the site into a folder without touching any file that is someone else's."""
+
+import contextlib
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+
+from surgboard.errors import InputError, first_few
+from surgboard.files.atomic import write_bytes
+from surgboard.files.text import read_json
+
+LEDGER = ".surgboard-site.json"
+Ledger = dict[str, list[str]]
+"""Each file that was written there, with the digests that it may have."""
+
+
+def write_site(folder: Path, files: Mapping[str, bytes]) -> None:
+    ledger = read_json(folder / LEDGER, Ledger) if (folder / LEDGER).exists() else {}
+    wanted = {name: _digest(data) for name, data in files.items()}
+    inside = folder.resolve()
+    names = {name: (folder / name).resolve().is_relative_to(inside) for name in {*files, *ledger}}
+    found = {
+        name: _digest((folder / name).read_bytes())
+        for name in names
+        if names[name] and (folder / name).is_file()
+    }
+    ours = {
+        name
+        for name, digest in found.items()
+        if digest in [*ledger.get(name, []), wanted.get(name)]
+    }
+    if foreign := [
+        name for name in files if not names[name] or (name in found and name not in ours)
+    ]:
+        raise InputError(
+            f"{folder} has {first_few(foreign)}, which bench publish did not write, or which was "
+            "edited since. Move that away, or choose another --out."
+        )
+    # Old and new digests are both noted first, so that an interrupted build can be finished.
+    both = {name: [found[name]] for name in ours}
+    _note(folder, both | {name: [digest, *both.get(name, [])] for name, digest in wanted.items()})
+    for name, data in files.items():
+        if found.get(name) != wanted[name]:
+            write_bytes(folder / name, data, durable=False)
+    for name in ours - files.keys():
+        (folder / name).unlink()
+        for parent in Path(name).parents[:-1]:
+            with contextlib.suppress(OSError):  # it is not empty
+                (folder / parent).rmdir()
+    _note(folder, {name: [digest] for name, digest in wanted.items()})
+
+
+def _note(folder: Path, ledger: Ledger) -> None:
+    write_bytes(folder / LEDGER, msgspec.json.encode(ledger, order="sorted"))
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:20]

@@ -1,5 +1,6 @@
 """What the commands do, from Python, with pandas frames as results."""
 
+import io
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -7,17 +8,25 @@ from typing import Any
 
 import pandas as pd
 
+from surgboard.cost.untrained import cost_rows
 from surgboard.datasets.dataset import Dataset
 from surgboard.errors import JobFailed
+from surgboard.jobs.applying import apply_runs, new_surgery
 from surgboard.jobs.devices import choose_devices
 from surgboard.jobs.freshness import Freshness
 from surgboard.jobs.local import Report, run_plan
 from surgboard.jobs.plan import Plan, Request, make_plan
+from surgboard.jobs.process import Watch
 from surgboard.predictions.intake import FoldPredictions, take_arrays, take_in
 from surgboard.predictions.parsed import Hints
+from surgboard.predictions.timeline import applied_tables
+from surgboard.results.exporting import export_results
 from surgboard.results.rows import RESULT_COLUMNS, SCORE_COLUMNS, Row, result_rows, score_rows
-from surgboard.results.standings import current_standings
+from surgboard.results.standings import chosen_results, current_standings
 from surgboard.results.submission import declared_facts, score_predictions, submit
+from surgboard.setup.adding import add_dataset
+from surgboard.setup.checking import check_dataset
+from surgboard.store import keeping
 from surgboard.workspace import Workspace
 
 Predictions = str | Path | Sequence[str | Path] | Mapping[str, Any]
@@ -95,6 +104,58 @@ class Bench:
         submit(self.workspace, data, given, method, seed=seed, facts=known, replace=replace)
         results = self.results()
         return results[(results.method == method) & (results.dataset == dataset)]
+
+    def cost(
+        self, *methods: str, dataset: str | None = None, task: str | None = None
+    ) -> pd.DataFrame:
+        return pd.DataFrame(
+            cost_rows(self._reopened(), methods, dataset, task, choose_devices()[0])
+        )
+
+    def predict(
+        self,
+        run: str,
+        video: str | Path,
+        *,
+        fps: float | None = None,
+        rate: float = 1.0,
+        **which: Any,
+    ) -> dict[str, pd.DataFrame]:
+        """A table for each task. `which` takes `dataset`, `fold` and `seed`."""
+        freshness, surgery = Freshness.of(self._reopened()), new_surgery(Path(video), fps)
+        results = chosen_results(freshness, run, **which)
+        applied = apply_runs(freshness, results, surgery, rate, choose_devices()[0], Watch())
+        return {
+            Path(name).stem: pd.read_csv(io.BytesIO(of))
+            for name, of in applied_tables(applied).items()
+        }
+
+    def export(self, run: str, out: str | Path, format: str = "table", **which: Any) -> list[Path]:
+        """`which` takes `dataset`, `fold`, `seed` and `task`."""
+        results = chosen_results(Freshness.of(self._reopened()), run, **which)
+        return export_results(self.workspace, results, format, Path(out))
+
+    def add_dataset(self, path: str | Path, name: str | None = None, **settings: Any) -> Dataset:
+        added = add_dataset(self._reopened(), Path(path), name, settings)
+        return self._reopened().dataset(added.name)
+
+    def check_dataset(self, name: str) -> pd.DataFrame:
+        found = check_dataset(self._reopened().dataset(name))
+        rows = [("problem", of) for of in found.problems] + [("note", of) for of in found.notes]
+        return pd.DataFrame(rows, columns=["kind", "finding"])
+
+    def merge(self, *folders: str | Path) -> list[str]:
+        return keeping.merge(self._reopened(), [Path(folder) for folder in folders]).added
+
+    def rebuild(self) -> None:
+        keeping.rebuild(self._reopened())
+
+    def remove(self, run: str, dataset: str | None = None) -> None:
+        runs = keeping.runs_named(Freshness.of(self._reopened()), run, dataset)
+        keeping.remove_runs(self.workspace, runs)
+
+    def prune(self) -> None:
+        keeping.prune(self._reopened(), keeping.prunable(Freshness.of(self.workspace)))
 
     def _reopened(self) -> Workspace:
         """Settings, plugins and labels may have been edited since the last call."""

@@ -150,6 +150,8 @@ def overridden(name: str, params: Mapping[str, Any]) -> str:
     def written(key: str, value: Any) -> str:
         if isinstance(value, str) and parse_override(f"{key}={value}")[1] == value:
             return f"{key}={value}"
+        if isinstance(value, float):
+            return f"{key}={value!r}"
         return f"{key}={json.dumps(value, ensure_ascii=False, separators=(',', ':'))}"
 
     if match := _OVERRIDDEN.fullmatch(name) if params else None:

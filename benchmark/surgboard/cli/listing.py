@@ -15,7 +15,7 @@ def print_everything(workspace: Workspace) -> None:
     plan = Plan()
     readable = [name for name in workspace.settings.datasets if _dataset_row(workspace, name)[1]]
     if readable:
-        request = Request(datasets=readable)
+        request = Request(datasets=readable, only_looking=True)
         plan = make_plan(Freshness.of(workspace), request, has_gpu=bool(visible_gpus()))
     _print_methods(workspace, plan)
     if workspace.settings.datasets:

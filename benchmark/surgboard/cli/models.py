@@ -64,11 +64,12 @@ def predict(
     from rich.text import Text
 
     from surgboard.cli.progress import in_words
+    from surgboard.files.atomic import write_new
     from surgboard.jobs.applying import apply_runs, new_surgery
     from surgboard.jobs.devices import choose_devices
     from surgboard.jobs.freshness import Freshness
     from surgboard.jobs.process import Watch
-    from surgboard.predictions.timeline import write_applied
+    from surgboard.predictions.timeline import applied_tables
     from surgboard.results.standings import chosen_results
 
     freshness, device = Freshness.of(open_workspace(context)), choose_devices(devices or (), 1)[0]
@@ -76,4 +77,5 @@ def predict(
     with Console(stderr=True).status("starting") as line:
         watch = Watch(on_progress=lambda progress: line.update(Text(in_words(progress))))
         applied = apply_runs(freshness, results, surgery, rate, device, watch)
-    print(*write_applied(applied, out or Path(f"{surgery.name}-predictions")), sep="\n")
+    folder = out or Path(f"{surgery.name}-predictions")
+    print(*write_new({folder / name: of for name, of in applied_tables(applied).items()}), sep="\n")

@@ -92,7 +92,7 @@ def status(
     from surgboard.jobs.plan import Request, make_plan
 
     freshness = Freshness.of(open_workspace(context))
-    request = Request(methods or (), datasets or (), tuning=validate)
+    request = Request(methods or (), datasets or (), tuning=validate, only_looking=True)
     plan = make_plan(freshness, request, has_gpu=bool(visible_gpus()))
     print_plan(plan)
     print_stale(freshness, plan, request)

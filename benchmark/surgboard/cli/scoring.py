@@ -27,7 +27,8 @@ Numbering = Annotated[
     ),
 ]
 Images = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="The COCO file that image ids refer to.")
+    list[Path] | None,
+    typer.Option(metavar="FILE", help="A COCO file that image ids refer to. Can be repeated."),
 ]
 
 
@@ -62,7 +63,7 @@ def score(
     from surgboard.results.submission import score_predictions
 
     data = open_workspace(context).only_dataset(dataset)
-    given = _take_in(files, data, Hints(fold, task, numbering, images))
+    given = _take_in(files, data, Hints(fold, task, numbering, images or ()))
     rows: list[Row] = []
     for name in dict.fromkeys(of.task.name for of in given):
         own = [of for of in given if of.task.name == name]
@@ -108,7 +109,7 @@ def submit(
 
     workspace = open_workspace(context)
     data = workspace.only_dataset(dataset)
-    given = _take_in(files, data, Hints(fold, task, numbering, images))
+    given = _take_in(files, data, Hints(fold, task, numbering, images or ()))
     said = {"description": description, "link": link, "pretraining": pretraining}
     said_too = {"lookahead": lookahead, "saw_test_data": saw_test_data or None}
     facts = submission.declared_facts(files, said | said_too)

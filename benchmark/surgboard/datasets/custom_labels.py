@@ -7,8 +7,7 @@ from pathlib import Path
 from natsort import natsorted
 
 from surgboard.errors import InputError, first_few
-from surgboard.files.classes import class_number
-from surgboard.files.names import SurgeryNames, folded
+from surgboard.files.names import SurgeryNames, folded, whole_number
 from surgboard.files.tables import TABLES, VIDEO, Table, files_in, read_table
 from surgboard.tasks import FRAME_TASKS, Task
 
@@ -61,8 +60,8 @@ def frame_tasks(tables: Tables, classes: Mapping[str, list[str]], first_class: i
 
 
 def _task_from_cells(name: str, cells: set[str]) -> Task:
-    numbers = sorted({number for cell in cells if (number := class_number(cell)) is not None})
-    if all(class_number(cell) is not None for cell in cells):
+    numbers = sorted({number for cell in cells if (number := whole_number(cell)) is not None})
+    if all(whole_number(cell) is not None for cell in cells):
         return Task(name, tuple(map(str, numbers)), tuple(numbers))
     if numbers:
         raise InputError(

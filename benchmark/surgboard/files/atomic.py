@@ -3,9 +3,11 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+
+from surgboard.errors import InputError
 
 
 @contextmanager
@@ -25,6 +27,16 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
 def write_bytes(path: Path, data: bytes, *, durable: bool = True) -> None:
     with replacing(path, durable=durable) as draft:
         draft.write_bytes(data)
+
+
+def write_new(files: Mapping[Path, bytes]) -> list[Path]:
+    """Writes all of them, unless one would overwrite something else."""
+    for path, data in files.items():
+        if path.exists() and path.read_bytes() != data:
+            raise InputError(f"{path} exists, with other content. Choose another --out.")
+    for path, data in files.items():
+        write_bytes(path, data)
+    return list(files)
 
 
 def flush(path: Path) -> None:

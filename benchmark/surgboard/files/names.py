@@ -7,7 +7,9 @@ from functools import lru_cache
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".avi", ".mpg", ".mpeg", ".webm")
-_FRAME = re.compile(r"(?:.*[^\d.,\-]|.*[^\s]-)?(\d{1,15})(?:[.,]0+|\.[A-Za-z]{3,4})?")
+# "1.000" and "1,000" may be one or a thousand. The last form is what NumPy's savetxt writes.
+_WHOLE = re.compile(r"\d{1,15}(?:[.,](?!000$)0+)?|\d\.\d{15,18}e\+0\d")
+_NAMED = re.compile(r"(?:.*\D)?(\d{1,15})(?:\.[A-Za-z]{3,4})?")
 
 
 @lru_cache(maxsize=4096)
@@ -16,9 +18,16 @@ def folded(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def whole_number(cell: str) -> int | None:
+    value = float(cell.replace(",", ".")) if _WHOLE.fullmatch(cell) else 0.5
+    return int(value) if value.is_integer() else None
+
+
 def frame_number(name: str) -> int | None:
     """25 from "25", "25.0", "00025.jpg" or "seq_2_frame025.png"; None from "2.5" or "-25"."""
-    match = _FRAME.fullmatch(name)
+    if not re.search(r"[^\d\s.,eE+-]", name):
+        return whole_number(name)
+    match = _NAMED.fullmatch(name)
     return int(match[1]) if match else None
 
 

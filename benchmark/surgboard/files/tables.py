@@ -143,7 +143,7 @@ def _sheets(path: Path) -> list[list[list[str]]]:
 
     check_size(path, WORKBOOK_LIMIT)
     try:
-        book = CalamineWorkbook.from_path(path)
+        book = CalamineWorkbook.from_path(path, load_merged_cells=False)
         sheets = [book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names]
     except CalamineError as error:
         raise InputError(f"{path}: this workbook cannot be read ({error}).") from None

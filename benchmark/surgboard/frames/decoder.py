@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from surgboard.arrays import FloatArray, IntArray, Pixels
 from surgboard.errors import InputError
@@ -51,8 +52,9 @@ class Decoder:
         self.path, self.index = path, index
         self.container = av.open(path)
         self.stream = self.container.streams.video[0]
-        # Codec threads do not survive a fork, and a child that frees this decoder would hang.
+        # FFmpeg's threads do not survive a fork: a loader's worker would wait on them for ever.
         self.stream.codec_context.thread_count = 1
+        self.colours = VideoReformatter()
         self.pictures: Iterator[av.VideoFrame] = iter(())
         self.reached: int | None = None
 
@@ -72,7 +74,7 @@ class Decoder:
             picture, self.reached = None, None
         if picture is None or picture.is_corrupt:
             raise InputError(f"{self.path} is damaged at frame {number}. Copy it again.")
-        return np.asarray(picture.to_ndarray(format="rgb24"))
+        return np.asarray(self.colours.reformat(picture, format="rgb24", threads=1).to_ndarray())
 
     def _gap(self) -> int:
         """Eight frames' time: decoding across that is cheaper than a seek, which flushes."""

@@ -26,6 +26,8 @@ class Request:
     folds: Sequence[str] = ()
     seeds: Sequence[int] = ()
     tuning: bool = False
+    only_looking: bool = False
+    """A job that would be refused is then listed as skipped, so that the rest can be shown."""
 
 
 @dataclass(eq=False)
@@ -73,7 +75,7 @@ class Plan:
         methods += [method] * (method not in methods)
 
 
-class _Skip(Exception):
+class _Skip(InputError):
     pass
 
 
@@ -160,7 +162,9 @@ class _Planner:
         new: dict[Slot, Job] = {}
         try:
             self._job(fit, fold, seed, new, ())
-        except _Skip as skip:
+        except InputError as skip:
+            if not (isinstance(skip, _Skip) or self.request.only_looking):
+                raise
             self.plan.skip(fit.dataset.name, str(skip), fit.variant.name)
             return
         self.jobs |= new

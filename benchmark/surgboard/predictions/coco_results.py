@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from surgboard.datasets.coco import Annotation, CocoFile, CocoLabels, locate
-from surgboard.datasets.dataset import Dataset, Fold, ImageIds
+from surgboard.datasets.dataset import Dataset, ImageIds
 from surgboard.errors import InputError, first_few
 from surgboard.files.names import folded
 from surgboard.files.text import decode_json
@@ -42,15 +42,6 @@ def read_annotations(path: Path, text: str, dataset: Dataset, hints: Hints) -> l
     ]
 
 
-def image_ids(dataset: Dataset, fold: Fold) -> ImageIds:
-    """The ids of the dataset's own COCO file, or else 1, 2, … over the fold's keyframes."""
-    if own := dataset.image_ids.get(fold.name):
-        return own
-    truth = dataset.truth(fold, next(task.name for task in dataset.tasks if task.has_boxes))
-    places = [(name, int(number)) for name, of in truth.items() for number in of.keyframes]
-    return dict(enumerate(places, 1))
-
-
 def _check(path: Path, rows: list[Annotation]) -> None:
     for at, row in enumerate(rows):
         if row.is_proposal:
@@ -68,14 +59,17 @@ def _check(path: Path, rows: list[Annotation]) -> None:
 
 def _ids(path: Path, used: set[int | str | None], dataset: Dataset, hints: Hints) -> ImageIds:
     dataset.task("instrument")
-    if hints.images:
-        known = {str(hints.images): CocoLabels.read(hints.images).ids}
-    else:
-        folds = [dataset.fold(hints.fold)] if hints.fold else dataset.folds
-        known = {fold.name: image_ids(dataset, fold) for fold in folds}
-        pooled = {id: place for ids in known.values() for id, place in ids.items()}
-        if len(pooled) == sum(map(len, known.values())):
-            known = {" or ".join(known): pooled}
+    known = {str(file): CocoLabels.read(file).ids for file in hints.images}
+    folds = [dataset.fold(hints.fold)] if hints.fold else dataset.folds
+    known = known or {of.name: ids for of in folds if (ids := dataset.image_ids.get(of.name))}
+    if not known:
+        raise InputError(
+            f"{path}: {dataset.name} has no image ids of its own. Name the COCO file that these "
+            "refer to with --images, or give each result an image_name such as seq1/00025.jpg."
+        )
+    pooled = {id: place for ids in known.values() for id, place in ids.items()}
+    if len(pooled) == sum(map(len, known.values())):
+        known = {" or ".join(known): pooled}
     fitting = [name for name, ids in known.items() if used <= ids.keys()]
     if not fitting:
         strange = sorted(used - next(iter(known.values())).keys(), key=str)
@@ -86,7 +80,10 @@ def _ids(path: Path, used: set[int | str | None], dataset: Dataset, hints: Hints
     named = [name for name in known if name in (path.stem, path.parent.name, *path.stem.split("_"))]
     chosen = named if len(named) == 1 and named[0] in fitting else fitting
     if len(chosen) > 1:
-        raise InputError(f"{path}: its image ids occur in {' and '.join(chosen)}. Add --fold.")
+        raise InputError(
+            f"{path}: its image ids occur in {' and '.join(chosen)}. Add --fold, or give one "
+            "--images."
+        )
     return known[chosen[0]]
 
 

@@ -20,7 +20,7 @@ class Hints:
     fold: str | None = None
     task: str | None = None
     numbering: str | None = None
-    images: Path | None = None
+    images: Sequence[Path] = ()
 
 
 @dataclass(frozen=True)

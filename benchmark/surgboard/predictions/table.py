@@ -24,7 +24,9 @@ from surgboard.predictions.parsed import (
 from surgboard.tasks import BOX_TASKS, FRAME_TASKS, Boxes, Task
 
 CORNERS = ("x1", "y1", "x2", "y2")
-_LABEL = ("prediction", "predicted", "pred", "label", "class")
+_BOX_COLUMNS = (CORNERS, ("xmin", "ymin", "xmax", "ymax"), ("x", "y", "width", "height"))
+_PREDICTED = ("prediction", "predicted", "pred", "predicted label", "predicted class", "y pred")
+_SCORE = ("score", "confidence")
 _PROPOSAL_ROW = re.compile(rb"(\xef\xbb\xbf)?CASE\d{3}(,[-\d.e]+){13}\s")
 
 
@@ -46,7 +48,7 @@ def read_prediction_table(path: Path, dataset: Dataset, hints: Hints) -> list[Pa
         if xyxy is None:
             found[task] = FrameRows(frames, labels)
         else:
-            confidence = table.numbers(table.require("score", "confidence"))
+            confidence = table.numbers(table.require(*_SCORE))
             found[task] = Boxes(frames, xyxy, confidence, labels)
     return [split_rows(path, dataset, task, names, rows) for task, rows in found.items()]
 
@@ -64,7 +66,7 @@ def _surgeries(table: Table, dataset: Dataset) -> list[str]:
 
 
 def _corners(table: Table) -> FloatArray | None:
-    for names in (CORNERS, ("xmin", "ymin", "xmax", "ymax"), ("x", "y", "width", "height")):
+    for names in _BOX_COLUMNS:
         if table.find(names[0]) is not None:
             values = np.column_stack([table.numbers(table.require(name)) for name in names])
             return corners(values) if names[0] == "x" else values
@@ -107,19 +109,25 @@ def _class_columns(table: Table, task: Task) -> dict[int, int]:
 def _label_columns(
     table: Table, dataset: Dataset, hints: Hints, possible: tuple[str, ...]
 ) -> dict[Task, int]:
+    """The column of predicted labels, which must never be mistaken for one of true labels."""
     own = {name: at for name in possible if (at := table.find(name)) is not None}
-    general = [at for name in _LABEL if (at := table.find(name)) is not None]
-    predicted = [title for title in table.header if "pred" in title.lower()]
-    # A column named "phase" or "label" beside one named "predicted" holds the truth.
-    if (
-        general
-        and (predicted or not own)
-        and (not predicted or table.header[general[0]] in predicted)
-    ):
-        return {chosen_task(table.path, dataset, hints, list(own) or possible): general[0]}
-    if own and not general and not predicted:
-        return {dataset.task(name): at for name, at in own.items()}
+    named = [at for name in _PREDICTED if (at := table.find(name)) is not None]
+    general = table.find("label", "class")
+    if len(named) == 1:
+        return {chosen_task(table.path, dataset, hints, list(own) or possible): named[0]}
+    chosen = {dataset.task(name): at for name, at in own.items()}
+    if not chosen and general is not None:
+        chosen = {chosen_task(table.path, dataset, hints, possible): general}
+    if chosen and not any(_has_other_labels(table, task, set(chosen.values())) for task in chosen):
+        return chosen
     raise InputError(
         f"{table.path}: cannot tell which of {first_few(table.header, 12)} is the prediction. "
-        f"Give one score column for each class, or one label column named {' or '.join(possible)}."
+        "Give one score column for each class, or name the column of labels prediction."
     )
+
+
+def _has_other_labels(table: Table, task: Task, taken: set[int]) -> bool:
+    known = [VIDEO, FRAME, *([name] for names in _BOX_COLUMNS for name in names), _SCORE, ["fold"]]
+    others = set(range(len(table.header))) - taken - {table.find(*names) for names in known}
+    cells = (set(table.text(column)) - {""} for column in others)
+    return any(of and all(class_index(task, cell) is not None for cell in of) for of in cells)

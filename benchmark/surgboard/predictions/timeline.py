@@ -1,10 +1,7 @@
 """What a model found in a new video, as files for people to read."""
 
-from pathlib import Path
-
 import numpy as np
 
-from surgboard.files.atomic import write_bytes
 from surgboard.jobs.applying import Applied
 from surgboard.predictions.writing import as_table
 from surgboard.results.rows import as_csv
@@ -12,7 +9,7 @@ from surgboard.scoring.fold import top_class
 from surgboard.scoring.top_class import segment_starts
 
 
-def write_applied(applied: Applied, folder: Path) -> list[Path]:
+def applied_tables(applied: Applied) -> dict[str, bytes]:
     """A table for each task, and `timeline.csv` with the segments of the frame tasks."""
     name, seconds = applied.surgery.name, applied.surgery.seconds(applied.keyframes)
     files, segments = {}, []
@@ -26,6 +23,4 @@ def write_applied(applied: Applied, folder: Path) -> list[Path]:
                 segments.append([task.name, times[at], times[at + 1], task.classes[label]])
     if segments:
         files["timeline.csv"] = as_csv(["task", "start", "end", "class"], segments).encode()
-    for file, data in files.items():
-        write_bytes(folder / file, data)
-    return [folder / file for file in files]
+    return files

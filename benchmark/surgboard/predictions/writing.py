@@ -9,7 +9,6 @@ import numpy as np
 from surgboard.arrays import IntArray
 from surgboard.datasets.dataset import Dataset, Fold
 from surgboard.errors import InputError
-from surgboard.predictions.coco_results import image_ids
 from surgboard.predictions.keyed_json import TAPIR_FIELDS
 from surgboard.predictions.table import CORNERS
 from surgboard.results.rows import as_csv
@@ -50,7 +49,9 @@ def as_coco(dataset: Dataset, fold: Fold, task: Task, predictions: Keyed) -> byt
         raise InputError(
             f"COCO results hold boxes, not {task.name}s. Use --format table, or --task."
         )
-    ids = {place: id for id, place in image_ids(dataset, fold).items()}
+    places = [(name, number) for name, of in predictions.items() for number in of[0].tolist()]
+    numbered = dataset.image_ids.get(fold.name) or dict(enumerate(places, 1))
+    ids = {place: id for id, place in numbered.items()}
     results = []
     for name, (_, found) in predictions.items():
         assert isinstance(found, Boxes)

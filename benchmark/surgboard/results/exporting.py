@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from surgboard.datasets.dataset import Dataset
-from surgboard.errors import InputError, look_up
-from surgboard.files.atomic import write_bytes
+from surgboard.errors import look_up
+from surgboard.files.atomic import write_new
 from surgboard.files.digests import slug
 from surgboard.predictions import writing
 from surgboard.predictions.archive import read_predictions
@@ -31,25 +31,16 @@ def export_results(
         stored = read_predictions(workspace.store.runs / result.run.id / result.cell.file)
         data = write(dataset, fold, task, stored) if write else writing.as_table(task, stored)
         files[folder / slug(fold.name) / f"{task.name}{suffix}"] = data
-    return _write_all(files)
+    return write_new(files)
 
 
 def export_templates(
     dataset: Dataset, task: str | None, fold: str | None, folder: Path
 ) -> list[Path]:
-    return _write_all(
+    return write_new(
         {
             folder / slug(at.name) / f"{of.name}.csv": writing.template(dataset, at, of)
             for at in ([dataset.fold(fold)] if fold else dataset.folds)
             for of in ([dataset.task(task)] if task else dataset.tasks)
         }
     )
-
-
-def _write_all(files: dict[Path, bytes]) -> list[Path]:
-    for path, data in files.items():
-        if path.exists() and path.read_bytes() != data:
-            raise InputError(f"{path} exists, with other content. Choose another --out.")
-    for path, data in files.items():
-        write_bytes(path, data)
-    return list(files)

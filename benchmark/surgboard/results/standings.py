@@ -175,9 +175,9 @@ def select(
 def chosen_results(
     freshness: Freshness,
     name: str,
-    dataset: str | None,
-    fold: str | None,
-    seed: int | None,
+    dataset: str | None = None,
+    fold: str | None = None,
+    seed: int | None = None,
     task: str | None = None,
 ) -> list[Result]:
     """The results of one run folder, or of a method on one dataset, fold and seed."""

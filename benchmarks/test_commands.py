@@ -1,0 +1,167 @@
+"""Whole commands, on small and large workspaces. Each figure is the median of three."""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import time
+
+import numpy as np
+
+from support.crowd import crowd, submit_simulated
+from support.needs import shared
+from support.workspace import Workspace
+
+
+def measured(workspace, *arguments, before=lambda: None):
+    """Seconds, and peak memory in MB."""
+    runs = []
+    for _ in range(3):
+        before()
+        started, process = (
+            time.perf_counter(),
+            workspace.start(*arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL),
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        assert status == 0
+        runs.append((time.perf_counter() - started, usage.ru_maxrss / 1000))
+    return tuple(map(statistics.median, zip(*runs, strict=True)))
+
+
+def seconds(*given, **options):
+    return f"{measured(*given, **options)[0]:.2f} s"
+
+
+def test_everyday_commands(psi_ava, simulated, note):
+    def start_over():
+        shutil.rmtree(psi_ava.root / "results", ignore_errors=True)
+
+    note("`bench --help`", seconds(psi_ava, "--help"), "0.3 s")
+    note(
+        "`bench run --all`: three floors on PSI-AVA",
+        seconds(psi_ava, "run", "--all", before=start_over),
+        "15 s",
+    )
+    note("The same with nothing to do", seconds(psi_ava, "run", "--all"), "1 s")
+    note(
+        "`bench submit`, eight files",
+        seconds(psi_ava, "submit", simulated, "--method", "m", "--replace"),
+    )
+    psi_ava.bench("export", "m")
+    note("`bench score`, the same as CSV tables", seconds(psi_ava, "score", "export"))
+    for command in [
+        "list",
+        "status",
+        "results",
+        "compare m class-prior",
+        "table",
+        "publish",
+        "show m",
+        "export m",
+        "data check",
+        "store rebuild",
+        "check elapsed-time",
+    ]:
+        note(f"`bench {command}`", seconds(psi_ava, *command.split()))
+
+
+def test_ten_times_psi_ava(psi_ava, simulated, tmp_path, note):
+    """Each surgery is repeated ten times, 20,000 frame numbers apart."""
+    shifts, large = (
+        range(0, 200_000, 20_000),
+        Workspace(tmp_path / "large", "[datasets.psi-ava]\npartial = true"),
+    )
+
+    def shifted(name, by):
+        return f"{name[:8]}{int(name[8:13]) + by:06d}.jpg"
+
+    root = shared("data/psi-ava")
+    for path in root.glob("**/psi-ava_extended/*/annotations/val.csv"):
+        rows = [line.split(",", 2) for line in path.read_text().splitlines()]
+        large.write(
+            path.relative_to(root),
+            "".join(f"{a},{int(b) + by},{c}\n" for by in shifts for a, b, c in rows),
+        )
+    for path in root.glob("**/val_coco_anns*"):
+        coco = json.loads(path.read_text())
+        coco["images"] = [
+            of | {"id": of["id"] + by, "file_name": shifted(of["file_name"], by)}
+            for by in shifts
+            for of in coco["images"]
+        ]
+        coco["annotations"] = [
+            of | {"image_name": shifted(of["image_name"], by)}
+            for by in shifts
+            for of in coco["annotations"]
+        ]
+        large.write(path.relative_to(root), coco)
+    for path in simulated.glob("*/*.json"):
+        entries = json.loads(path.read_text()).items()
+        large.write(
+            "in" / path.relative_to(simulated),
+            {shifted(name, by): of for by in shifts for name, of in entries},
+        )
+    np.testing.assert_allclose(
+        *(list(of.values()) for of in (large.scores("in"), psi_ava.scores(simulated)))
+    )
+    time_ratio, memory_ratio = np.divide(
+        measured(large, "score", "in"), measured(psi_ava, "score", simulated)
+    )
+    note("`bench score` at ten times PSI-AVA's size: time", f"{time_ratio:.1f}×", "12×")
+    note("The same: peak memory", f"{memory_ratio:.1f}×", "12×")
+
+
+def test_a_site_of_50_methods(psi_ava, note):
+    def without_a_site():
+        shutil.rmtree(psi_ava.root / "site", ignore_errors=True)
+
+    def with_a_new_result():
+        submit_simulated(psi_ava.root, f"new-{len(psi_ava.runs())}", 2)
+
+    def without_scores():
+        without_a_site()
+        (psi_ava.root / "results/results.db").unlink()
+
+    crowd(psi_ava.root, 50)
+    note(
+        "`bench publish`, 50 methods on PSI-AVA, scoring them all",
+        seconds(psi_ava, "publish", before=without_scores),
+        "30 s",
+    )
+    note("The same, already scored", seconds(psi_ava, "publish", before=without_a_site), "30 s")
+    note(
+        "The same, after one new result",
+        seconds(psi_ava, "publish", before=with_a_new_result),
+        "5 s",
+    )
+    note(
+        "Its front page",
+        f"{(psi_ava.root / 'site/index.html').stat().st_size / 1e6:.2f} MB",
+        "1 MB",
+    )
+
+
+def test_5000_runs(tmp_path, note):
+    """125 variants with 20 seeds, made by copying two real runs."""
+    names = [f"variant-{number}" for number in range(125)]
+    tables = "".join(f'[methods.{name}]\nbase = "elapsed-time"\n' for name in names)
+    workspace = Workspace(tmp_path, f'[datasets.lab]\nlabels = "l.csv"\nfps = 1\n{tables}')
+    rows = [f"v{video},{n},{n // 9},{n // 4}" for video in range(8) for n in range(99)]
+    workspace.write("l.csv", "\n".join(["video,frame,phase,step", *rows]))
+    workspace.configure(f"seeds = {list(range(20))}\n{workspace.settings}")
+    workspace.bench("run", "class-prior", "elapsed-time", "relative-time", "--jobs", "2")
+    for folder in workspace.runs("elapsed-time*"):
+        manifest = json.loads((folder / "manifest.json").read_text())
+        for name in names:
+            made = shutil.copytree(folder, folder.with_name(f"{name}-{folder.name}"))
+            (made / "manifest.json").write_text(
+                json.dumps(manifest | {"id": made.name, "method": name})
+            )
+    assert (
+        "Nothing to run" in workspace.bench("run", "--all").stdout and len(workspace.runs()) > 5000
+    )
+    note("`bench results` with 5,000 runs", seconds(workspace, "results"), "2 s")
+    note(
+        "`bench run --all` with nothing to do among them", seconds(workspace, "run", "--all"), "2 s"
+    )

@@ -1,0 +1,90 @@
+"""Scoring simulated predictions on PSI-AVA's real labels, beside its peers."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+import peer_scorer
+from support.needs import expected, shared
+from surgboard import Bench, box_map, frame_map
+from surgboard.predictions.intake import take_in
+from surgboard.predictions.parsed import Hints
+from surgboard.scoring.fold import pool_boxes
+
+COCO_GAP = 0.01
+"""COCO samples the curve at 101 recalls, where the protocol takes all of it."""
+
+
+def known(task, fold="fold2"):
+    return expected("psi-ava simulated, seed 1")[task][fold]["map"]
+
+
+@pytest.mark.parametrize("side", ["ours", "scikit-learn", "torchmetrics"])
+def test_frame_map(race, simulated, side):
+    import torch
+    from torchmetrics.functional.classification import multiclass_average_precision
+
+    given = json.loads((simulated / "fold2/epoch_preds_steps.json").read_text())
+    labels, scores = peer_scorer.frame_arrays(
+        peer_scorer.read_truth(shared("data/psi-ava"), "fold2")[0], given, "steps"
+    )
+    work = {
+        "ours": lambda: frame_map(labels, scores).map,
+        "scikit-learn": lambda: peer_scorer.frame_map(labels, scores),
+        "torchmetrics": lambda: float(
+            multiclass_average_precision(torch.from_numpy(scores), torch.from_numpy(labels), 21)
+        ),
+    }
+    result = race("Frame mAP on arrays, 38,404 × 21", "4×", side, work[side], rounds=15)
+    assert result == pytest.approx(known("step"), abs=1e-6)
+
+
+@pytest.mark.parametrize("side", ["ours", "hotcoco"])
+def test_box_map(race, psi_ava, simulated, side):
+    file, dataset = (
+        simulated / "fold2/epoch_preds_actions.json",
+        Bench(psi_ava.root).dataset("psi-ava"),
+    )
+    (given,) = take_in([file], dataset, Hints())
+    truth, found = pool_boxes(
+        list(dataset.truth(given.fold, "action").values()), list(given.surgeries.values())
+    )
+    pair = peer_scorer.coco_pair(
+        peer_scorer.read_truth(shared("data/psi-ava"), "fold2")[1],
+        json.loads(file.read_text()),
+        "actions",
+    )
+    work = {
+        "ours": lambda: box_map(truth.frame, truth.xyxy, truth.classes, found).map,
+        "hotcoco": lambda: peer_scorer.box_map(*pair),
+    }
+    result = race("Box mAP on arrays, one fold's actions", "2×", side, work[side], rounds=100)
+    assert result == pytest.approx(known("action"), abs=COCO_GAP)
+
+
+@pytest.mark.parametrize("side", ["ours", "json, scikit-learn and hotcoco"])
+def test_whole_process(race, psi_ava, simulated, side):
+    def ours():
+        scores = psi_ava.scores(*simulated.glob("*/*.json"))
+        return [scores[key] for key in sorted(scores, key=lambda key: key[1])]
+
+    def peer():
+        return json.loads(
+            subprocess.check_output(
+                [sys.executable, peer_scorer.__file__, shared("data/psi-ava"), simulated]
+            )
+        )
+
+    result = race(
+        "`bench score`, whole process, eight files",
+        "2×",
+        side,
+        ours if side == "ours" else peer,
+        rounds=7,
+    )
+    tasks = ("phase", "step", "instrument", "action")
+    assert result == pytest.approx(
+        [known(task, fold) for fold in ("fold1", "fold2") for task in tasks], abs=COCO_GAP
+    )

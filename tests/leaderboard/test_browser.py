@@ -1,0 +1,149 @@
+"""The site in Chromium."""
+
+from html.parser import HTMLParser
+from urllib.parse import urldefrag
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import sync_playwright
+
+from support.crowd import HOSTILE
+from support.needs import program
+from support.server import serving
+
+KINDS = [
+    "index.html",
+    "protocol.html",
+    "cross-dataset.html",
+    "datasets/synthetic/index.html",
+    "datasets/synthetic/phase.html",
+    "datasets/synthetic/submitted/script*.html",
+    "datasets/lab/run/trained*.html",
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update"]
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=quiet)
+
+
+@pytest.fixture(scope="module")
+def url(published):
+    """Under a prefix."""
+    with serving(published.root.parent) as origin:
+        yield f"{origin}/workspace/site/"
+
+
+@pytest.fixture
+def open_page(browser):
+    """Afterwards, nothing may have gone wrong in any page, or been asked of another place."""
+    faults, contexts = [], []
+
+    def opened(base, path="index.html", **options):
+        contexts.append(browser.new_context(**options))
+        page = contexts[-1].new_page()
+        page.on("console", lambda said: said.type == "error" and faults.append(said.text))
+        for event in ("pageerror", "requestfailed", "dialog"):
+            page.on(event, lambda what: "/table." not in str(what) and faults.append(what))
+        page.on("request", lambda asked: asked.url.startswith(base) or faults.append(asked.url))
+        page.goto(base + path)
+        return page
+
+    yield opened
+    for context in contexts:
+        context.close()
+    assert faults == []
+
+
+def names(board):
+    return [of.get_attribute("data-sort") for of in board.locator("tbody tr:visible > th").all()]
+
+
+@pytest.mark.parametrize(
+    ("width", "scheme"), [(1280, "light"), (1280, "dark"), (375, "light"), (375, "dark")]
+)
+def test_every_kind_of_page_is_accessible_and_fits(published, url, open_page, width, scheme):
+    site = published.root / "site"
+    for kind in KINDS:
+        path = str(next(site.glob(kind)).relative_to(site))
+        page = open_page(url, path, viewport={"width": width, "height": 800}, color_scheme=scheme)
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, path
+        violations = Axe().run(page).response["violations"]
+        assert [
+            (of["id"], of["nodes"][0]["html"])
+            for of in violations
+            if of["impact"] in ("serious", "critical")
+        ] == [], path
+
+
+@pytest.mark.parametrize("width", [1280, 375])
+def test_a_board_is_sorted_and_filtered_by_keyboard_from_a_file(published, open_page, width):
+    page = open_page(
+        f"{(published.root / 'site').as_uri()}/", viewport={"width": width, "height": 800}
+    )
+    board = page.locator("#board-1")
+    board.get_by_role("searchbox").focus()
+    for key in ["Tab"] * 3 + ["Enter"]:
+        page.keyboard.press(key)
+    assert board.locator("[aria-sort=ascending]").inner_text() == "Method"
+    board.get_by_role("button", name="MACs").press("Enter")
+    assert names(board)[:5] == [HOSTILE[at] for at in (4, 1, 0, 2, 3)]
+    board.get_by_role("button", name="MACs").press("Space")
+    assert names(board)[:5] == [HOSTILE[at] for at in (3, 2, 0, 1, 4)]
+    board.get_by_role("searchbox").press_sequentially("A_B")
+    assert sorted(names(board)) == ["a_b & 50%", "class-prior", "relative-time"]
+    board.get_by_role("searchbox").clear()
+    board.get_by_label("Online only").press("Space")
+    assert HOSTILE[3] not in names(board) and "relative-time" in names(board)
+    best = board.locator("tr", has_text="a_b & 50%").locator("td").first
+    assert best.locator(".rank:visible").inner_text().split() == ["rank", "1"]
+
+
+def test_quoted_rows_have_no_rank_and_can_be_hidden(url, open_page):
+    board = open_page(url).locator("#board-2")
+    assert (
+        "<b>Paper</b>" in board.locator("tr.reported").inner_text()
+        and not board.locator("tr.reported .rank").count()
+    )
+    board.get_by_label("Reported results").uncheck()
+    assert "quoted" not in names(board)
+
+
+@pytest.mark.parametrize("form", ["LaTeX", "Markdown", "CSV"])
+def test_a_download_is_what_the_command_prints(published, url, open_page, form):
+    page = open_page(url)
+    with page.expect_download() as download:
+        page.locator("#board-1").get_by_role("link", name=form).press("Enter")
+    printed = published.bench("table", "--format", form.lower(), "--dataset", "synthetic").stdout
+    assert download.value.path().read_text() == printed
+
+
+def test_tables_are_whole_without_javascript(url, open_page):
+    board = open_page(url, java_script_enabled=False).locator("#board-1")
+    assert (
+        set(names(board)) > set(HOSTILE) - {"../../out"}
+        and not board.get_by_role("searchbox").is_visible()
+    )
+
+
+def test_no_link_is_broken_or_runs_code(published):
+    site, links = published.root / "site", []
+
+    class Links(HTMLParser):
+        def handle_starttag(self, tag, attributes):
+            links.extend(
+                (self.page, value) for name, value in attributes if name in ("href", "src")
+            )
+
+    for page in site.rglob("*.html"):
+        parser = Links()
+        parser.page = page
+        parser.feed(page.read_text())
+    for page, link in (pair for pair in links if pair[1] != "data:,"):
+        path, fragment = urldefrag(link)
+        target = (page.parent / path).resolve() if path else page
+        assert target.is_file() and target.is_relative_to(site), (page, link)
+        assert not fragment or f'id="{fragment}"' in target.read_text()
+    assert len(links) > 500

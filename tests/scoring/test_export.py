@@ -1,0 +1,53 @@
+import csv
+
+import pytest
+
+BOXES = """
+if task.has_boxes:
+    xyxy = np.tile([8.0, 10, 34, 36], (len(keyframes), 1)) + 4 * scores[:, :1]
+    scores = Boxes(keyframes, xyxy, scores.astype("float32"))
+"""
+
+
+@pytest.fixture
+def ran(workspace):
+    workspace.add_plugin(
+        "guess", declared='tasks=["phase", "step", "instrument", "action"]', predict=BOXES
+    )
+    workspace.bench("run", "guess", "class-prior")
+    return workspace
+
+
+def stored(workspace, method):
+    return {(task, fold): value for (_, task, fold), value in workspace.results(method).items()}
+
+
+def test_exporting_a_run_and_scoring_the_export_gives_the_same_score(ran):
+    for method, form in [("guess", "tapir"), ("guess", "table"), ("class-prior", "table")]:
+        ran.bench("export", method, "--format", form, "--out", f"{method}-{form}")
+        assert ran.scores(f"{method}-{form}") == stored(ran, method)
+    for task in ("instrument", "action"):
+        ran.bench("export", "guess", "--format", "coco", "--task", task, "--out", "coco")
+    boxes = {
+        key: value
+        for key, value in stored(ran, "guess").items()
+        if key[0] in ("instrument", "action")
+    }
+    assert ran.scores("coco") == boxes and max(boxes.values()) > 0
+    assert ran.scores(*ran.runs("guess-*")) == stored(ran, "guess")
+
+
+def test_a_format_that_cannot_hold_the_run_is_refused(ran):
+    assert "COCO results hold boxes" in ran.refusal("export", "guess", "--format", "coco")
+    assert "Padding" in ran.refusal("export", "class-prior", "--format", "tapir")
+    assert not (ran.root / "export").exists()
+
+
+def test_a_filled_in_template_is_scored(workspace):
+    workspace.bench("export", "--template", "--task", "step", "--fold", "fold2")
+    header, *rows = csv.reader((workspace.root / "export/fold2/step.csv").read_text().splitlines())
+    assert len(rows) == 48 and "expected a finite number" in workspace.refusal("score", "export")
+    filled = [header, *([*row[:2], *"1" * 7] for row in rows)]
+    workspace.write("export/fold2/step.csv", "\n".join(map(",".join, filled)))
+    assert workspace.scores("export") == {("step", "fold2"): pytest.approx(1 / 7)}
+    assert "other content" in workspace.refusal("export", "--template", "--task", "step")

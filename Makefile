@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest
-SPEED := $(PYTEST) benchmarks -q -o pythonpath="tests benchmarks" --timeout 1800 --benchmark-quiet
+SPEED := $(PYTEST) benchmarks -q -o pythonpath=". tests benchmarks" --timeout 1800 --benchmark-quiet
 
 # Tests start hundreds of processes, each of which would otherwise compile the sources again.
 unexport PYTHONDONTWRITEBYTECODE

@@ -35,7 +35,11 @@ class Clips(Dataset):
 
 def loader(clips, batch):
     return DataLoader(
-        clips, batch, num_workers=min(5, os.cpu_count()), pin_memory=torch.cuda.is_available()
+        clips,
+        batch,
+        num_workers=min(5, os.cpu_count()),
+        pin_memory=torch.cuda.is_available(),
+        multiprocessing_context="fork",
     )
 
 

@@ -1,11 +1,9 @@
 """Whole commands, on small and large workspaces. Each figure is the median of three."""
 
 import json
-import os
 import shutil
-import statistics
 import subprocess
-import time
+import sys
 
 import numpy as np
 
@@ -13,20 +11,22 @@ from support.crowd import crowd, submit_simulated
 from support.needs import shared
 from support.workspace import Workspace
 
+# A child's peak memory starts at its parent's, so a small process starts each command.
+LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
 
 def measured(workspace, *arguments, before=lambda: None):
-    """Seconds, and peak memory in MB."""
-    runs = []
+    """Seconds, and peak memory."""
+    command, runs = [sys.executable, "-c", LAUNCHER, workspace.command, *arguments], []
     for _ in range(3):
         before()
-        started, process = (
-            time.perf_counter(),
-            workspace.start(*arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL),
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0
-        runs.append((time.perf_counter() - started, usage.ru_maxrss / 1000))
-    return tuple(map(statistics.median, zip(*runs, strict=True)))
+        runs.append(subprocess.check_output(command, cwd=workspace.root).split())
+    return np.median(np.array(runs, dtype=float), axis=0)
 
 
 def seconds(*given, **options):

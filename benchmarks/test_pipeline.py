@@ -1,8 +1,11 @@
 """Loading clips and running `tapir`, beside the plain recipe, on generated 1280×800 JPEG frames."""
 
 import copy
+import functools
+import multiprocessing
 import os
 import shutil
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import cv2
@@ -13,6 +16,7 @@ from torchvision.models.video import mvit_v1_b
 
 import plain_recipe
 from surgboard import FrameLabels, ImageFiles, Run, Surgery, Task, TrainingVideo
+from surgboard.jobs.process import ALLOCATOR
 from surgboard_baselines import recipes, toolkit
 from surgboard_baselines.video import fitting, mvit
 from surgboard_baselines.video.heads import Recogniser
@@ -143,68 +147,59 @@ def test_training_clips(race, one_core, files, video, side):
     assert batch.shape == (6, 3, 16, 224, 224) and 0.3 < batch.std() < 1.5
 
 
-@DEVICES
-@SIDES
-def test_inference(race, files, video, forget, tmp_path, side, device):
-    keyframes = np.arange(FRAMES if device == "cuda" else 16)
+@pytest.fixture
+def apart(side, monkeypatch):
+    """Calls a function in a process of its own, which for ours is set up as a job's is."""
+    for name, value in ALLOCATOR.items() if side == "ours" else ():
+        monkeypatch.setenv(name, value)
+    with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as process:
+        yield lambda *call: process.submit(*call).result()
+
+
+@functools.cache
+def models(device):
+    """Stock MViT, and ours with the same weights."""
     torch.manual_seed(0)
-    stock, run = mvit_v1_b(num_classes=11).eval().to(device), run_on(device, tmp_path)
+    stock, run = mvit_v1_b(num_classes=11).eval().to(device), run_on(device, None)
     model = Recogniser(mvit.Backbone(copy.deepcopy(stock)), [PHASE], run.params, 0)
     model.heads["phase"].classify = stock.head[1]
-    ours = Predictor(model, run, None)
+    return stock, Predictor(model, run, None)
 
-    def predict():
-        if side == "ours":
-            return ours.predict(video(keyframes), PHASE)
-        return plain_recipe.predict(
-            stock, plain_recipe.Clips(files, keyframes), 8 if device == "cuda" else 1, device
-        )
 
-    row, target = ("a GPU", "10×") if device == "cuda" else ("the CPU", "2.5×")
-    scores = race(
-        f"`tapir` inference on {row}, disk to scores, per clip",
-        target,
-        side,
-        predict,
-        rounds=2,
-        per=len(keyframes),
-        setup=forget,
-    )
-    np.testing.assert_allclose(
-        scores[:2],
-        plain_recipe.predict(stock, plain_recipe.Clips(files, [0, 1]), 1, device),
-        atol=5e-3,
-    )
+def predict(side, device, files, video):
+    stock, ours = models(device)
+    if side == "ours":
+        return ours.predict(video, PHASE)
+    clips = plain_recipe.Clips(files, video.keyframes(PHASE))
+    return plain_recipe.predict(stock, clips, 8 if device == "cuda" else 1, device)
 
 
 @DEVICES
 @SIDES
-def test_training(race, files, video, tmp_path, side, device):
-    """Ours is a whole `fit`, which also builds and saves the model, after the first epoch."""
-    keyframes, batch = (
-        (np.arange(FRAMES - FRAMES % 6), 6) if device == "cuda" else (np.arange(6), 2)
-    )
-    stock = mvit_v1_b(num_classes=11).to(device).train()
+def test_inference(race, apart, files, video, forget, side, device):
+    count, where, target = (FRAMES, "a GPU", "10×") if device == "cuda" else (32, "the CPU", "2.5×")
+    work = functools.partial(apart, predict, side, device, files, video(np.arange(count)))
+    row = f"`tapir` inference on {where}, disk to scores, per clip"
+    scores = race(row, target, side, work, rounds=2, per=count, setup=forget)
+    plain = apart(predict, "the plain recipe", device, files, video(np.arange(2)))
+    np.testing.assert_allclose(scores[:2], plain, atol=5e-3)
 
-    def train():
-        if side != "ours":
-            return plain_recipe.train(
-                stock, plain_recipe.Clips(files, keyframes, augment=True), batch, device
-            )
-        (tmp_path / "model.safetensors").unlink(missing_ok=True)
-        fitting.fit(
-            mvit.mvit_b, [video(keyframes)], run_on(device, tmp_path, epochs=1, batch=batch)
-        )
-        return np.loadtxt(tmp_path / "loss.csv", delimiter=",")[-1, 1]
 
-    row, target = ("a GPU", "5×") if device == "cuda" else ("the CPU", "none")
-    assert np.isfinite(
-        race(
-            f"`tapir` training on {row}, per clip",
-            target,
-            side,
-            train,
-            rounds=1,
-            per=len(keyframes),
-        )
-    )
+def train(side, device, files, video, folder):
+    """Ours is a whole `fit`, which also builds and saves the model."""
+    batch = 6 if device == "cuda" else 2
+    if side != "ours":
+        clips = plain_recipe.Clips(files, video.keyframes(PHASE), augment=True)
+        return plain_recipe.train(models(device)[0].train(), clips, batch, device)
+    (folder / "model.safetensors").unlink(missing_ok=True)
+    fitting.fit(mvit.mvit_b, [video], run_on(device, folder, epochs=1, batch=batch))
+    return np.loadtxt(folder / "loss.csv", delimiter=",")[-1, 1]
+
+
+@DEVICES
+@SIDES
+def test_training(race, apart, files, video, tmp_path, side, device):
+    count, where, target = (1020, "a GPU", "5×") if device == "cuda" else (6, "the CPU", "none")
+    work = functools.partial(apart, train, side, device, files, video(np.arange(count)), tmp_path)
+    row = f"`tapir` training on {where}, after the first epoch, per clip"
+    assert np.isfinite(race(row, target, side, work, rounds=1, per=count))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import nn
 
 from surgboard import InputError, Run, Stage, Video
-from surgboard_baselines.pixels import centre_crop, normalise, to_device
+from surgboard_baselines.pixels import centre_crop, normalised_on
 from surgboard_baselines.training.precision import autocast, chosen_precision
 from surgboard_baselines.training.prefetch import batches_of, prefetched
 from surgboard_baselines.weights import load_weights, read_weights
@@ -39,7 +39,7 @@ def _compute(run: Run, video: Video, numbers: NDArray[np.int64]) -> NDArray[np.f
     features = []
     for done, pixels in enumerate(frames):
         run.progress(done, len(batches), f"computing features of {video.name}")
-        images = normalise(to_device(pixels, run.device), mean, deviation).permute(0, 3, 1, 2)
+        images = normalised_on(run.device, pixels, mean, deviation).permute(0, 3, 1, 2)
         with torch.inference_mode(), autocast(run):
             features.append(model(images).float().cpu())
     return torch.cat(features).numpy()

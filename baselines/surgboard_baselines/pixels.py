@@ -16,19 +16,21 @@ def centre_crop(frames: Pixels, side: int) -> Pixels:
     return frames[..., top : top + side, left : left + side, :]
 
 
-def to_device(pixels: Pixels, device: str) -> Tensor:
-    """Pixels travel as bytes, a quarter of their size as floats."""
-    tensor = torch.from_numpy(pixels)
-    return (
-        tensor
-        if device == "cpu"
-        else tensor.contiguous().pin_memory().to(device, non_blocking=True)
-    )
+def floats_on(device: str, pixels: Pixels) -> Tensor:
+    if device == "cpu":
+        # NumPy asks for huge pages, which makes this six times as fast as torch's conversion.
+        return torch.from_numpy(pixels.astype(np.float32, order="C"))
+    # Pixels travel as bytes, a quarter of their size as floats.
+    return torch.from_numpy(pixels).contiguous().pin_memory().to(device, non_blocking=True).float()
 
 
-def normalise(
-    pixels: Tensor, mean: float | Sequence[float], deviation: float | Sequence[float]
+def normalised_on(
+    device: str, pixels: Pixels, mean: float | Sequence[float], deviation: float | Sequence[float]
 ) -> Tensor:
     """Of [..., 3], in the order of operations that gives the authors' values to the last bit."""
-    values = pixels.to(torch.float32, memory_format=torch.contiguous_format).div_(255)
-    return values.sub_(values.new_tensor(mean)).div_(values.new_tensor(deviation))
+    values = floats_on(device, pixels)
+    # Tensors, since a GPU would multiply by the reciprocal of a plain number.
+    scale, shift, spread = (values.new_tensor(of) for of in (255, mean, deviation))
+    for part in values.split(1) if device == "cpu" else [values]:  # one frame stays in the cache
+        part.div_(scale).sub_(shift).div_(spread)
+    return values

@@ -137,12 +137,11 @@ def test_boxes_on_full_size_frames(workspace):
 
 def test_the_released_checkpoints_are_scored_without_a_rank(workspace):
     generated.psi_ava(workspace.root / "psi", seconds=8, cases=1)
-    rows = [
-        of
-        for of in csv.reader(
+    rows = list(
+        csv.reader(
             next(workspace.root.glob("psi/**/fold1/*/val_preds.csv")).read_text().splitlines()
         )
-    ]
+    )
     features = [
         {
             "file_name": f"{row[0]}/{int(row[1]):05d}.jpg",

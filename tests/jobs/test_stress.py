@@ -77,9 +77,8 @@ def test_200_kills_lose_nothing(tmp_path, undisturbed):
             finished = set(workspace.runs())
             for process in commands:
                 process.send_signal(rng.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM]))
-            kills += any(
-                [(process.communicate(), process.returncode)[1] < 0 for process in commands]
-            )
+                process.communicate()
+            kills += any(process.returncode < 0 for process in commands)
             results = assert_sound(workspace, results, reference)
             assert finished <= set(workspace.runs())
         assert len(workspace.runs()) == 4

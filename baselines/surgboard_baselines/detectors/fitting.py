@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from surgboard import Boxes, InputError, Params, Run, Stage, Task, TrainingVideo, Video
-from surgboard_baselines.pixels import Pixels, to_device
+from surgboard_baselines.pixels import Pixels, floats_on
 from surgboard_baselines.training.loop import Rows, train
 from surgboard_baselines.training.precision import autocast, chosen_precision
 from surgboard_baselines.training.prefetch import batches_of, prefetched
@@ -160,7 +160,7 @@ class _Batched(nn.Module):
 
 
 def _image(pixels: Pixels, device: str) -> Tensor:
-    return to_device(pixels, device).permute(2, 0, 1).float().div_(255)
+    return floats_on(device, pixels).div_(255).permute(2, 0, 1)
 
 
 def _scale(video: Video, pixels: Pixels) -> NDArray[np.float64]:

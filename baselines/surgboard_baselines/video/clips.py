@@ -11,7 +11,7 @@ from torch import Tensor
 
 from surgboard import Run, Video
 from surgboard_baselines.declarations import training_side
-from surgboard_baselines.pixels import Pixels, centre_crop, normalise, to_device
+from surgboard_baselines.pixels import Pixels, centre_crop, floats_on, normalised_on
 from surgboard_baselines.training.prefetch import batches_of, prefetched
 
 Numbers = NDArray[np.int64]
@@ -39,17 +39,25 @@ def clip_numbers(video: Video, keyframes: Numbers) -> Numbers:
 def test_clips(
     video: Video, keyframes: Numbers, side: int, batch: int, device: str
 ) -> Iterator[Tensor]:
-    """Normalised centre crops, [batch, 3, 16, side, side]. A frame is prepared once per chunk."""
+    """Normalised centre crops, [batch, 3, 16, side, side], which share memory: only read them."""
 
     def load(chunk: Numbers) -> tuple[Pixels, Numbers]:
         numbers, rows = np.unique(clip_numbers(video, chunk), return_inverse=True)
         return centre_crop(video.frames(numbers, side), side), rows.reshape(-1, LENGTH)
 
     for frames, rows in prefetched(load, _chunks(video, keyframes, batch), video):
-        prepared = normalise(to_device(frames, device), MEAN, DEVIATION)
-        for index in torch.from_numpy(rows).to(device).split(batch):
-            clips = prepared.index_select(0, index.flatten()).unflatten(0, index.shape)
-            yield clips.permute(0, 4, 1, 2, 3)
+        prepared = normalised_on(device, frames, MEAN, DEVIATION)
+        for index in batches_of(rows, batch):
+            yield _clips_by_index(prepared, index).permute(0, 4, 1, 2, 3)
+
+
+def _clips_by_index(frames: Tensor, index: Numbers) -> Tensor:
+    """Clips that each start one frame after the last are a view, with no copy."""
+    first, count = int(index[0, 0]), len(index)
+    if (index == first + np.arange(count)[:, None] + np.arange(LENGTH)).all():
+        return frames[first : first + count + LENGTH - 1].unfold(0, LENGTH, 1).movedim(-1, 1)
+    rows = torch.from_numpy(index.reshape(-1)).to(frames.device)
+    return frames.index_select(0, rows).unflatten(0, index.shape)
 
 
 def _chunks(video: Video, keyframes: Numbers, batch: int) -> list[Numbers]:
@@ -68,8 +76,9 @@ class TrainingClips:
         """Normalised, [clips, 3, 16, side, side]."""
         offset = torch.from_numpy((self.lighting - MEAN) / DEVIATION).to(device)
         # Rows of whole lines, since a last dimension of 3 is too short to vectorise.
-        lines = to_device(self.pixels, device).flatten(-2).float().mul_(1 / 255 / DEVIATION)
-        lines.add_(offset.repeat(1, self.pixels.shape[-2])[:, None, None])
+        lines = floats_on(device, self.pixels).flatten(-2)
+        offset = offset.repeat(1, self.pixels.shape[-2])[:, None, None]
+        torch.add(offset, lines, alpha=1 / 255 / DEVIATION, out=lines)
         return lines.unflatten(-1, (-1, 3)).permute(0, 4, 1, 2, 3)
 
 

@@ -19,7 +19,7 @@ class Predictor:
         self.features: dict[tuple[str, str, int], dict[int, Tensor]] = {}
         speed_up(self.model, run)
 
-    @torch.inference_mode()
+    @torch.no_grad()
     def predict(self, video: Video, task: Task) -> NDArray[np.float64] | Boxes:
         if not task.has_boxes:
             return self._probabilities(task, self._features(video, video.keyframes(task))[:, 0])
@@ -45,9 +45,9 @@ class Predictor:
             1 if run.device == "cpu" and run.params["side"] > 128 else 4 * run.params["micro_batch"]
         )
         parts: list[Tensor] = []
-        for clips in test_clips(video, new, run.params["side"], batch, run.device):
-            run.progress(len(parts) * batch, len(new), f"predicting {video.name}")
-            with autocast(run):
+        with autocast(run):  # once for all, so that the weights are converted once
+            for clips in test_clips(video, new, run.params["side"], batch, run.device):
+                run.progress(len(parts) * batch, len(new), f"predicting {video.name}")
                 parts.append(torch.stack(self.model(clips), dim=1))
         if parts:
             known.update(zip(new.tolist(), torch.cat(parts).cpu(), strict=True))

@@ -143,8 +143,11 @@ def _sheets(path: Path) -> list[list[list[str]]]:
 
     check_size(path, WORKBOOK_LIMIT)
     try:
-        book = CalamineWorkbook.from_path(path, load_merged_cells=False)
-        sheets = [book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names]
+        book = CalamineWorkbook.from_path(path)
+        sheets = [
+            book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
+            for name in book.sheet_names
+        ]
     except CalamineError as error:
         raise InputError(f"{path}: this workbook cannot be read ({error}).") from None
     return [[[_cell_text(cell) for cell in row] for row in sheet] for sheet in sheets]

@@ -20,6 +20,10 @@ from surgboard.store.manifest import LOG, Outcome, Progress
 from surgboard.variants import Variant
 from surgboard.workspace import Workspace
 
+ALLOCATOR = dict.fromkeys(["MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"], str(2**30))
+"""Has glibc keep large blocks for reuse. Otherwise a model on the CPU spends a sixth of its time
+on page faults."""
+
 
 class Stopped(Exception):
     """The user interrupted the command."""
@@ -72,7 +76,7 @@ def _wait_for(python: str, root: Path, folder: Path, device: Device, watch: Watc
             stdout=log,
             stderr=log,
             cwd=root,
-            env=os.environ | device.environment,
+            env={**ALLOCATOR, **os.environ, **device.environment},
             start_new_session=True,
         ) as process,
     ):

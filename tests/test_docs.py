@@ -1,0 +1,164 @@
+"""The manual is complete, and its samples run as they are written."""
+
+import ast
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+import typer.main
+
+import surgboard
+from support import generated
+from support.needs import ROOT, shared
+from support.workspace import Workspace
+from surgboard.cli.app import build_app
+
+
+def blocks(page, heading=None):
+    text = (ROOT / page).read_text()
+    text = text.partition(f"## {heading}\n")[2].partition("\n## ")[0] if heading else text
+    return re.findall(r"```(\w+)\n(.*?)```", text, flags=re.DOTALL)
+
+
+def follow(workspace, steps):
+    """Types each command, and saves each Python sample under the name in its first line."""
+    said = []
+    for language, code in steps:
+        if language == "python":
+            workspace.write(code.splitlines()[0].removeprefix("# "), code)
+        for line in code.splitlines() if language == "sh" else ():
+            program, *arguments = shlex.split(line, comments=True)
+            assert program == "bench"
+            said.append(workspace.bench(*arguments).stdout)
+    return "".join(said)
+
+
+def commands(group, name="bench"):
+    for own, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from commands(command, f"{name} {own}")
+        else:
+            yield f"{name} {own}", command
+
+
+def test_the_reference_has_every_command_and_option():
+    sections = (ROOT / "docs/commands.md").read_text().split("\n### `")[1:]
+    reference = {
+        re.match(r"[ a-z]+", of)[0].strip(): set(re.findall(r"`(--[a-z-]+)", of)) for of in sections
+    }
+    actual = {
+        name: {flag for option in command.params for flag in option.opts if flag.startswith("--")}
+        for name, command in commands(typer.main.get_command(build_app()))
+    }
+    assert reference == actual
+
+
+def test_help_fits_one_screen_and_lists_every_command(workspace):
+    said = workspace.bench("--help").stdout
+    assert len(said.splitlines()) <= 40 and max(map(len, said.splitlines())) <= 80
+    assert set(re.findall(r"^  ([a-z]+) ", said, flags=re.MULTILINE)) == set(
+        typer.main.get_command(build_app()).commands
+    )
+
+
+def test_every_link_leads_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (page, path)
+            headings = (
+                re.findall(r"^#+ (.*)", target.read_text(), flags=re.MULTILINE) if anchor else [""]
+            )
+            assert anchor in [
+                re.sub(r"[^\w -]", "", of.lower()).replace(" ", "-") for of in headings
+            ], (page, anchor)
+
+
+def test_plugins_and_baselines_import_only_documented_names():
+    manual = (ROOT / "docs/plugins.md").read_text() + (ROOT / "docs/python.md").read_text()
+    assert [
+        name for name in dir(surgboard) if not re.search(rf"`{name}\b|import .*\b{name}\b", manual)
+    ] == []
+    for file in [*ROOT.glob("plugins/*/surgboard_*/*.py"), *ROOT.glob("baselines/**/*.py")]:
+        own = next(part for part in file.relative_to(ROOT).parts if part.startswith("surgboard_"))
+        for node in ast.walk(ast.parse(file.read_text())):
+            if (
+                isinstance(node, ast.ImportFrom)
+                and node.module.startswith("surgboard")
+                and not node.module.startswith(own)
+            ):
+                assert node.module in (
+                    "surgboard",
+                    "surgboard_baselines",
+                    "surgboard_baselines.toolkit",
+                ), file
+                assert all(f"`{of.name}" in manual for of in node.names), file
+
+
+def test_a_researcher_follows_the_plugin_guide(tmp_path):
+    workspace = Workspace(tmp_path, None)
+    follow(workspace, blocks("docs/plugins.md"))
+    subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", "test_my_prior.py"], cwd=tmp_path, check=True
+    )
+    scores = workspace.results()
+    assert scores["my-prior", "phase", "fold1"] == pytest.approx(1 / 4)
+    for task in ("phase", "step", "instrument", "action"):
+        assert scores["my-net", task, "fold1"] > 0.35
+    assert all(run["outcome"]["cost"] for run in workspace.manifests("my-net*"))
+
+
+def test_a_hospital_follows_the_page_on_its_own_data(tmp_path):
+    import openpyxl
+
+    workspace, book = Workspace(tmp_path, None), openpyxl.Workbook()
+    book.active.append(["Video", "Start", "End", "Phase"])
+    for case in range(1, 5):
+        generated.write_video(
+            tmp_path / f"recordings/case {case}.mp4", generated.drawn(str(case), 60)[1], rate=5
+        )
+        book.active.append([f"case {case}.mp4", "0:00", f"0:0{case + 2}", "Exposure"])
+        book.active.append([f"case {case}.mp4", f"0:0{case + 2}", "0:12", "Dissection"])
+    book.save(tmp_path / "recordings/Phase times.xlsx")
+    assert "recordings: 0 problems" in follow(
+        workspace, blocks("docs/datasets.md", "Your own data")
+    )
+    assert workspace.results()["elapsed-time", "phase", "fold1"] > 0.9
+    assert "elapsed-time" in (tmp_path / "site/index.html").read_text()
+
+
+def test_an_author_follows_the_page_on_scoring(tmp_path, simulated):
+    workspace = Workspace(tmp_path, None)
+    # With the files in place, fetching only checks them.
+    (tmp_path / "data").mkdir()
+    shutil.copytree(shared("data/psi-ava"), tmp_path / "data/psi-ava")
+    shutil.copytree(simulated(), tmp_path / "predictions")
+    said = follow(workspace, blocks("docs/scoring.md"))
+    assert "ahead of tapir (reported)" in said and r"mine & \textbf{61.11" in said
+
+
+def test_the_python_samples_run(workspace):
+    for _, code in blocks("docs/python.md"):
+        subprocess.run([sys.executable, "-c", code], cwd=workspace.root, check=True)
+    assert len(workspace.runs()) == 8 and (workspace.root / "site/index.html").exists()
+
+
+def test_the_rest_of_the_python_interface(workspace, tmp_path):
+    bench = surgboard.Bench(workspace.root)
+    assert set(bench.plan("elapsed-time").state) == {"new"}
+    scores = bench.run("elapsed-time").value.tolist()
+    bench.export("elapsed-time", tmp_path / "out")
+    assert bench.submit(tmp_path / "out", "synthetic", "copy").value.tolist() == scores
+    frames = next(workspace.root.glob("results/cache/synthetic/*"))
+    assert len(bench.predict("elapsed-time", frames, fps=1, fold="fold1")["phase"]) == 24
+    assert "problem" not in bench.check_dataset("synthetic").kind.tolist()
+    other = surgboard.Bench(Workspace(tmp_path / "other").root)
+    assert len(other.merge(workspace.root)) == 3
+    other.remove("copy"), other.prune(), other.rebuild()
+    assert other.results().value.tolist() == scores
+    workspace.add_plugin("bad", fit="1 / 0")
+    with pytest.raises(surgboard.JobFailed, match="ZeroDivisionError"):
+        bench.run("bad", folds=["fold1"])

@@ -64,6 +64,10 @@ class TaskBoard:
         return [entry for entry in self.entries if entry.rank]
 
     @property
+    def best_floor(self) -> Entry | None:
+        return next((entry for entry in self.ranked if entry.facts.floor), None)
+
+    @property
     def heading(self) -> str:
         return f"{self.task.capitalize()} {METRIC_NAMES[self.metric]}"
 

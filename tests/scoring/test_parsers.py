@@ -118,6 +118,13 @@ def test_an_override_survives_being_written_into_a_rows_name(value):
 
 
 def test_frame_numbers_are_read_only_where_they_are_unambiguous():
-    known = {"25": 25, "25.0": 25, "00025.jpg": 25, "seq_2_frame025.png": 25, "img-25.JPG": 25}
-    unclear = dict.fromkeys(["2.5", "-25", "1,000", "1.000", "1e3", "1 000", "frame", ""])
+    known = {
+        "25": 25,
+        "25.0": 25,
+        "2.5E+01": 25,
+        "00025.jpg": 25,
+        "seq_2_frame025.png": 25,
+        "img-25.JPG": 25,
+    }
+    unclear = dict.fromkeys(["2.5", "-25", "1,000", "1.000", "1 000", "frame", ""])
     assert {name: frame_number(name) for name in known | unclear} == known | unclear

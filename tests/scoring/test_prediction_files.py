@@ -88,7 +88,7 @@ def test_accents_and_spaces_in_names_make_no_difference(lab):
     assert lab.scores("in") == {("phase", "fold1"): MAP, ("phase", "fold2"): MAP}
 
 
-@pytest.mark.parametrize("header", ["", "Frame\tPhase\n"])
+@pytest.mark.parametrize("header", ["", "Frame\tPhase\n", "My model, run 3\n\n"])
 def test_a_text_file_per_video_gets_secondary_metrics_and_no_map(lab, header):
     for name, guess in {"video9": "000110", "video10": "001110"}.items():
         lab.write(
@@ -149,6 +149,8 @@ REFUSED = {
     "a whole video missing": ("p.json", tapir(videos=["video9"]), "6 keyframes: video10/0"),
     "NaN": ("p.json", json.dumps(tapir()).replace("0.75", "NaN"), "video9/00100.jpg: a value is NaN"),
     "infinite": ("p.csv", table().replace("0.75", "inf"), "line 6: Cut is 'inf'"),
+    "null": ("p.json", json.dumps(tapir()).replace("0.75", "null"), "video9/00100.jpg: Expected `float`"),
+    "thousands marks": ("p.csv", "video;frame;x1;y1;x2;y2;label;score\nvideo9;0;9;9;1.050;99;Hook;1\nvideo9;0;9;9;300;99;Hook;1", "line 2: 1.050 may"),
     "too few scores": ("p.json", json.dumps(tapir()).replace(", 0.05]", "]"), "2 phase scores, expected 3"),
     "too few columns": ("p.csv", table().replace("Idle", "Other"), "none for Idle"),
     "two rows": ("p.csv", table() + "video9,25,1,0,0", "two rows for frame 25"),

@@ -26,6 +26,9 @@ def slowfast(folder):
     from pytorchvideo.models.hub import slowfast_r50
 
     model = slowfast_r50(pretrained=False)
+    for name, parameter in model.named_parameters():
+        if name.endswith("norm_c.weight"):
+            parameter.data.fill_(0.2)  # as in trained weights; a new model's zeros block gradients
     torch.save({"model_state": model.state_dict()}, folder / "SLOWFAST_8x8_R50.pyth")
     return model, "SLOWFAST_8x8_R50.pyth"
 

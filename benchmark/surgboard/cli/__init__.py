@@ -8,6 +8,7 @@ from surgboard.errors import InputError, JobFailed
 def main() -> None:
     from surgboard.cli.app import build_app
 
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         build_app()(prog_name="bench")
     except (InputError, OSError) as error:

@@ -26,6 +26,9 @@ class Image(Struct, gc=False):
     width: int | None = None
     height: int | None = None
 
+    def __post_init__(self) -> None:
+        self.id = _as_number(self.id)
+
 
 class Annotation(Struct, gc=False):
     image_id: int | str | None = None
@@ -39,6 +42,9 @@ class Annotation(Struct, gc=False):
     phases: int | None = None
     steps: int | None = None
     task: str | None = None
+
+    def __post_init__(self) -> None:
+        self.image_id = self.image_id and _as_number(self.image_id)
 
     @property
     def action_ids(self) -> list[int]:
@@ -158,6 +164,10 @@ class CocoLabels:
         xyxy[:, 2:] += xyxy[:, :2]
         frame = np.array([number for number, _ in rows], dtype=np.int64)
         return BoxLabels(np.array(sorted(frames), dtype=np.int64), frame, xyxy, classes)
+
+
+def _as_number(id: int | str) -> int | str:
+    return int(id) if isinstance(id, str) and id.isdecimal() and len(id) < 19 else id
 
 
 def locate(path: Path, file_name: str) -> tuple[str, int]:

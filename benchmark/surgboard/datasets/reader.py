@@ -61,6 +61,8 @@ def read_dataset(
     if not source.path.exists():
         raise Absent(f"{source.path} does not exist. {reader.how_to_get}".strip())
     dataset = reader.read(source)
+    if not dataset.tasks:
+        raise InputError("its labels are empty, so it has no task.")
     # A partial copy with nothing to test on can still serve for pre-training.
     if not dataset.lacks and (empty := [fold.name for fold in dataset.folds if not fold.test]):
         raise InputError(f"{empty[0]} has no test surgery.")

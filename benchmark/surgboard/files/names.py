@@ -7,8 +7,8 @@ from functools import lru_cache
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".avi", ".mpg", ".mpeg", ".webm")
-# "1.000" and "1,000" may be one or a thousand. The last form is what NumPy's savetxt writes.
-_WHOLE = re.compile(r"\d{1,15}(?:[.,](?!000$)0+)?|\d\.\d{15,18}e\+0\d")
+# "1.000" and "1,000" may be one or a thousand.
+_WHOLE = re.compile(r"\d{1,15}(?:[.,](?!000$)0+)?|\d(?:[.,]\d+)?[eE]\+?0?\d")
 _NAMED = re.compile(r"(?:.*\D)?(\d{1,15})(?:\.[A-Za-z]{3,4})?")
 
 

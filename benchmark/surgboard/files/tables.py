@@ -1,5 +1,6 @@
 """Tables as people save them: any usual delimiter or a workbook, with titles and empty rows."""
 
+import contextlib
 import csv
 import datetime
 import io
@@ -24,6 +25,8 @@ FRAME = ("frame", "frame number", "frame id", "frame num", "keyframe", "image", 
 _DELIMITERS = "\t;,| "
 _HEADER_WITHIN = 30
 _CLOCK = re.compile(r"(?:(\d{1,4}):)?(\d{1,4}):([0-5]\d(?:[.,]\d+)?)")
+_BARE_FRAME = re.compile(r"\d[\d.,eE+]*|\S*\d\.[a-z]{3,4}")
+_GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 Row = tuple[int, Sequence[str]]
 
 
@@ -70,16 +73,31 @@ class Table:
         return [cell.strip() for cell in self.columns[column]]
 
     def numbers(self, column: int) -> FloatArray:
-        return self._parsed(column, _number, "a finite number", np.float64)
+        return self._decimals(column, _number, "a finite number")
 
     def frames(self, column: int) -> IntArray:
-        return self._parsed(column, frame_number, "a frame number", np.int64)
+        return self._parsed(column, frame_number, "a frame number, in plain digits", np.int64)
 
     def seconds(self, column: int) -> FloatArray:
-        return self._parsed(column, _seconds, "seconds, m:ss or h:mm:ss", np.float64)
+        return self._decimals(column, _seconds, "seconds, m:ss or h:mm:ss")
 
     def fault(self, row: int, problem: str) -> InputError:
         return InputError(f"{self.path}, line {self.lines[row]}: {problem}")
+
+    def _decimals(
+        self, column: int, parse: Callable[[str], float | None], expected: str
+    ) -> FloatArray:
+        cells, values = self.columns[column], np.array([np.nan])
+        with contextlib.suppress(ValueError):  # nearly always they are plain, and this is quick
+            values = np.array(cells, dtype=np.float64)
+        if not np.isfinite(values).all():
+            values = self._parsed(column, parse, expected, np.float64)
+        # Among whole numbers in the hundreds, 1,050 and 1.050 are more likely a thousand than one.
+        broken = np.flatnonzero(values != np.round(values))
+        grouped = (values[at] < 30 and _GROUPED.fullmatch(cells[at].strip()) for at in broken)
+        if len(broken) and values.max() >= 100 and all(grouped):
+            raise self.fault(broken[0], f"{cells[broken[0]]} may have a thousands mark. Drop it.")
+        return values
 
     def _parsed(
         self, column: int, parse: Callable[[str], float | None], expected: str, dtype: type
@@ -110,9 +128,10 @@ def read_table(path: Path, keys: Sequence[str], *, bare: Sequence[str] = ()) -> 
             if sum(map(bool, cells)) > 1 and wanted & {folded(cell) for cell in cells}:
                 return _table(path, cells, (row for row in rows() if row[0] > line))
     for rows in readings if bare else ():
-        first = next(rows(), (0, ()))[1]
-        if len(first) == len(bare) and frame_number(first[0].strip()) is not None:
-            return _table(path, bare, rows())
+        for line, cells in itertools.islice(rows(), _HEADER_WITHIN):
+            fits = len(cells) >= len(bare) and not "".join(cells[len(bare) :]).strip()
+            if fits and _BARE_FRAME.fullmatch(cells[0].strip()):
+                return _table(path, bare, (row for row in rows() if row[0] >= line))
     raise InputError(
         f"{path}: found no header row with a column named {' or '.join(keys[:2])}"
         " and at least one other."

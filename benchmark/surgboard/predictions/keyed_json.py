@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from surgboard.arrays import FloatArray, IntArray
 from surgboard.datasets.coco import locate
@@ -53,7 +53,7 @@ class Entry(Struct, gc=False):
 
 
 def read_keyed(path: Path, text: str, dataset: Dataset, hints: Hints) -> list[Parsed]:
-    entries: dict[str, Entry] = decode_json(path, text, dict[str, Entry])
+    entries = _entries(path, text)
     _refuse_repeated_keys(path, text, entries)
     found = [*_frame_tasks(path, entries, dataset), *_box_tasks(path, entries, dataset)]
     if found:
@@ -65,6 +65,17 @@ def read_keyed(path: Path, text: str, dataset: Dataset, hints: Hints) -> list[Pa
     surgeries = rows_by_surgery(path, dataset, _places(path, list(entries))[0])
     task = chosen_task(path, dataset, hints, BOX_TASKS)
     return [Parsed(path, task, dict.fromkeys(surgeries, Boxes.none()))]
+
+
+def _entries(path: Path, text: str) -> dict[str, Entry]:
+    try:
+        return decode_json(path, text, dict[str, Entry])
+    except InputError:
+        # msgspec does not say under which key a value is wrong, so look for it one by one.
+        unread: dict[str, Raw] = decode_json(path, text, dict[str, Raw])
+        for key, entry in unread.items():
+            decode_json(Path(f"{path}, {key}"), bytes(entry).decode(), Entry)
+        raise
 
 
 def _frame_tasks(path: Path, entries: dict[str, Entry], dataset: Dataset) -> Iterator[Parsed]:

@@ -79,9 +79,10 @@ def scatter(
             and of.score >= point.score
             for of in points
         )
-    shown = [value for of in points for value in (of.score, *(of.bounds or ()))] + (
-        [floor[1]] if floor else []
-    )
+    shown = [value for of in points for value in (of.score, *(of.bounds or ()))]
+    # A floor far below would squeeze the methods together, so it is named at the edge instead.
+    if floor and floor[1] > min(shown) - max(10, max(shown) - min(shown)) / 2:
+        shown.append(floor[1])
     x = log_axis(x_title, [point.cost for point in points], LEFT, WIDTH - RIGHT)
     y = linear_axis(y_title, shown, HEIGHT - BOTTOM, TOP)
     front = sorted((x.at(of.cost), y.at(of.score)) for of in points if of.on_front)
@@ -100,7 +101,7 @@ def _place_labels(points: list[Point], x: Axis, y: Axis) -> None:
             return
         across, down, width = x.at(point.cost), y.at(point.score), _LETTER * len(point.name)
         for left, top in (
-            (across + dx, down + dy) for dy in (-17, 4, 18, -31) for dx in (8, -8 - width)
+            (across + dx, down + dy) for dy in (-17, 4, -7) for dx in (8, -8 - width)
         ):
             box = (left, top, left + width, top + _LINE - 1)
             fits = left >= LEFT and box[2] <= WIDTH and top >= 0 and box[3] <= HEIGHT - BOTTOM

@@ -16,18 +16,15 @@ def cost_charts(board: Board, of_task: TaskBoard) -> dict[str, Scatter]:
     costs = {
         of: of.standing.cost["total"] for of in of_task.ranked if of.standing and of.standing.cost
     }
-    floors = [
-        (of.name, 100 * of.summary.mean) for of in of_task.ranked if of.facts.floor and of.summary
-    ]
+    best = of_task.best_floor
+    floor = (best.name, 100 * best.summary.mean) if best and best.summary else None
     y_title = f"{of_task.heading} (%) on {board.dataset.label}"
 
     def chart(
         title: str, x_title: str, chosen: Costs, value: Callable[[StageCost], float]
     ) -> Scatter | None:
         points = [_point(entry, value(cost)) for entry, cost in chosen.items() if value(cost) > 0]
-        return (
-            scatter(title, x_title, y_title, points, next(iter(floors), None)) if points else None
-        )
+        return scatter(title, x_title, y_title, points, floor) if points else None
 
     charts = {
         "macs": chart(

@@ -14,7 +14,7 @@ from surgboard_leaderboard.site.colours import PALETTE, paints
 def _scaled(count: float | None, unit: float) -> str:
     if count is None:
         return DASH
-    return f"{count / unit:,.1f}" if count >= 10 * unit else f"{count / unit:.3g}"
+    return f"{count / unit:,.1f}" if count >= 10 * unit else f"{count / unit:#.3g}"
 
 
 def _lookahead(seconds: float | None) -> str:

@@ -13,7 +13,7 @@ import typer.main
 import surgboard
 from support import generated
 from support.needs import ROOT, shared
-from support.workspace import Workspace
+from support.workspace import Workspace, wait_until
 from surgboard.cli.app import build_app
 
 
@@ -109,6 +109,19 @@ def test_a_researcher_follows_the_plugin_guide(tmp_path):
     for task in ("phase", "step", "instrument", "action"):
         assert scores["my-net", task, "fold1"] > 0.35
     assert all(run["outcome"]["cost"] for run in workspace.manifests("my-net*"))
+
+    workspace.write(
+        "bench.toml", (tmp_path / "bench.toml").read_text() + "[methods.my-net]\nepochs = 1"
+    )
+    assert "epochs changed from 8 to 1" in workspace.bench("status").stdout
+    command = ("run", "my-net", "--task=phase", "--fold=fold1", "--seed=0", "--seed=1", "--seed=2")
+    interrupted = workspace.start(*command)
+    wait_until(lambda: len(workspace.runs("my-net*")) == 5 and workspace.workers())
+    interrupted.kill()
+    interrupted.communicate()
+    assert "[2/2] done" in workspace.bench(*command).stdout
+    workspace.bench("publish")
+    assert "3 seeds" in (tmp_path / "site/index.html").read_text()
 
 
 def test_a_hospital_follows_the_page_on_its_own_data(tmp_path):

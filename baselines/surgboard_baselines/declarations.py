@@ -51,8 +51,8 @@ def video_method(
     for_boxes |= {"detector": detector, "start_from": start_from or name}
     by_task = {}
     for task in tasks:
-        table = {} if tiny else dict(recipes.TAPIR_TASKS.get(task, {}))
-        table |= for_boxes if task in ("instrument", "action") else {}
+        table = dict(for_boxes if task in ("instrument", "action") else {})
+        table |= (recipes.TINY_TASKS if tiny else recipes.TAPIR_TASKS).get(task, {})
         by_task[task] = table | {key: own[key] for key in table.keys() & own.keys()}
         by_task[task] |= (task_params or {}).get(task, {})
     needs: dict[str, Any] = {"needs": _box_head_needs}

@@ -73,6 +73,7 @@ FASTER_RCNN: Table = DETECTOR | {
 _TINY: Table = LOOP | {"batch": 16, "micro_batch": 16, "lr": 3e-3, "weights": "none"}
 TINY_VIDEO: Table = VIDEO | _TINY | {"epochs": 8, "compile": False, "side": 32, "drop_path": 0.0}
 TINY_BOX_HEAD: Table = {"epochs": 12, "lr": 5e-3, "head_width": 32, "threshold": 0.3}
+TINY_TASKS: dict[str, Table] = {"action": {"epochs": 50, "lr": 2e-3}}
 TINY_DETECTOR: Table = (
     DETECTOR | _TINY | {"batch": 8, "lr": 2e-3, "short_side": 64, "detections": 10}
 )

@@ -1,6 +1,8 @@
 """A folder with a `bench.toml`: its settings, plugins, datasets and results."""
 
+import contextlib
 import os
+import sys
 from functools import cached_property
 from pathlib import Path
 
@@ -8,7 +10,7 @@ from surgboard.datasets.dataset import Dataset
 from surgboard.datasets.reader import DatasetReader, DatasetSource, read_dataset
 from surgboard.errors import Absent, InputError, look_up, suggestion
 from surgboard.plugins.catalogue import Catalogue, load_catalogue
-from surgboard.plugins.loading import describe
+from surgboard.plugins.loading import describe, imported
 from surgboard.settings import FILE_NAME, DatasetSettings, Settings, read_settings, split_table
 from surgboard.store.store import Store
 from surgboard.variants import Variant, resolve
@@ -94,13 +96,17 @@ class Workspace:
         table, place = self.settings.datasets[name], f"datasets.{name}"
         settings, options = split_table(table, DatasetSettings, place)
         source = DatasetSource(name, self.path(settings.path), options, self.cache)
+        owner = self.catalogue.owners["dataset", reader.name]
         try:
-            return read_dataset(reader, source, settings)
+            # Imported again, so that its reader can import its neighbours while it reads.
+            with contextlib.redirect_stdout(sys.stderr), imported(owner) as plugin:
+                reader = next(of for of in plugin.readers() if of.name == reader.name)
+                return read_dataset(reader, source, settings)
         except InputError as error:
             said = str(error).startswith(FILE_NAME)
             raise error if said else type(error)(f"Dataset {name}: {error}") from None
         except (Exception, SystemExit) as error:
-            if self.catalogue.owners["dataset", reader.name].built_in:
+            if owner.built_in:
                 raise
             raise InputError(f"Dataset {name}: its plugin failed: {describe(error)}") from None
 

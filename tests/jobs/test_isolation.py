@@ -120,3 +120,15 @@ def test_run_folders_hold_no_pickle(workspace):
     assert {path.suffix for path in files} == {".json", ".txt", ".npz"}
     for path in (path for path in files if path.suffix == ".npz"):
         assert all(array.dtype != object for array in np.load(path, allow_pickle=False).values())
+
+
+def test_a_plugin_reads_frames_from_spawned_and_forked_workers(workspace):
+    fit = """
+    import concurrent.futures, multiprocessing
+    for start in ("spawn", "fork"):
+        with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context(start)) as workers:
+            assert workers.submit(first_frame, train[0]).result().shape == (1, 32, 48, 3)
+    """
+    top = "def first_frame(video):\n    return video.frames([0], 32)"
+    workspace.add_plugin("m", top=top, declared="needs_frames=True", fit=fit)
+    workspace.bench("run", "m", "--fold", "fold1")

@@ -4,6 +4,7 @@ import sqlite3
 
 import pytest
 
+from support.needs import ROOT
 from support.workspace import SMALL, Workspace
 from surgboard import Bench
 
@@ -112,3 +113,22 @@ def test_pruning_deletes_only_the_models_of_stale_runs(ran):
     assert "pruned" in ran.refusal(
         "predict", "elapsed-time", frames, "--fold", "fold1", "--fps", "1"
     )
+
+
+@pytest.mark.parametrize("with_database", [True, False])
+def test_a_workspace_of_the_first_release_opens_whole(tmp_path, with_database):
+    """It has fresh, stale, failed, validation and submitted runs. Never write it anew."""
+    stored = Workspace(shutil.copytree(ROOT / "tests/stored/0.1.0", tmp_path / "stored"), None)
+    if not with_database:
+        (stored.root / "results/results.db").unlink()
+    for flags, rows in json.loads((stored.root / "expected.json").read_text()).items():
+        found = stored.rows("results", *flags.split())
+        assert [{key: of[key] for key in rows[0]} for of in found] == list(map(pytest.approx, rows))
+    said = stored.bench("status", "shares", "follower", "broken", "changed").stdout
+    assert (
+        "4 up to date" in said
+        and "failed: it ended with status 3" in said
+        and "floor changed" in said
+    )
+    assert stored.bench("export", "theirs").stdout and stored.bench("publish").stdout
+    assert len(sql(stored, "select * from runs")) == len(stored.runs()) == 9

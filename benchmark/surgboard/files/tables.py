@@ -93,7 +93,7 @@ class Table:
         if not np.isfinite(values).all():
             values = self._parsed(column, parse, expected, np.float64)
         # Among whole numbers in the hundreds, 1,050 and 1.050 are more likely a thousand than one.
-        broken = np.flatnonzero(values != np.round(values))
+        broken = np.flatnonzero(values != np.round(values)).tolist()
         grouped = (values[at] < 30 and _GROUPED.fullmatch(cells[at].strip()) for at in broken)
         if len(broken) and values.max() >= 100 and all(grouped):
             raise self.fault(broken[0], f"{cells[broken[0]]} may have a thousands mark. Drop it.")

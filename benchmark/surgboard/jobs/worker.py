@@ -48,6 +48,8 @@ if __name__ == "__main__":
     )  # Slurm's warning of the time limit is for `bench`
     _end_with_parent()
     status = main(Path(sys.argv[1]))
-    sys.stdout.flush()
-    sys.stderr.flush()
-    os._exit(status)  # a thread that the method left running must not hold up the next job
+    # A thread that the method left running must not hold up the next job for long.
+    deadline = threading.Timer(20, os._exit, [status])
+    deadline.daemon = True
+    deadline.start()
+    sys.exit(status)

@@ -22,7 +22,7 @@ SCORE_COLUMNS = (
     "classes",
     "synthetic",
 )
-RESULT_COLUMNS = ("method", "seed", "origin", *SCORE_COLUMNS)
+RESULT_COLUMNS = ("method", "seed", "origin", *SCORE_COLUMNS, "saw_test_data")
 
 
 def score_rows(
@@ -44,6 +44,7 @@ def score_rows(
 def result_rows(standings: Iterable[Standing], *, per_class: bool = False) -> list[Row]:
     return [
         {"method": standing.method, "seed": result.run.seed, "origin": standing.origin, **row}
+        | {"saw_test_data": standing.facts.saw_test_data}
         for standing in standings
         for result in standing.results
         for row in score_rows(

@@ -64,7 +64,7 @@ def _methods(tiny: bool) -> list[Method]:
             sized("slowfast"),
             sized("slowfast"),
             detector=rcnn,
-            params={"head": "weighted-sum"}
+            params={"head": "weighted-sum", "compile": False}  # pytorchvideo's blocks do not trace
             | full({"epochs": 30, "batch": 45, "micro_batch": 15, "lr": 0.0125, "drop_path": 0.0}),
             pretraining=published("Kinetics-400"),
             notes=[LAST_EPOCH, RESAMPLED, ACCUMULATED, KINETICS],

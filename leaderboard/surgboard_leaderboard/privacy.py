@@ -5,7 +5,9 @@ from typing import Any
 
 from surgboard.datasets.dataset import Dataset
 
-_FOLDERS = re.compile(r"""(?<![\w:/.…])(?:~\w*|\.\.|[A-Za-z]:)?[/\\](?:[^/\\,\]"'\n]+[/\\])+""")
+_FOLDERS = re.compile(
+    r"""(?<![\w:/.…<])(?:~\w*|\.\.|[A-Za-z]:)?[/\\](?:(?! )[^/\\,\]"'\n]+(?<! )[/\\])+"""
+)
 _ADDRESS = re.compile(r"""\b\w+://[^\s,\]"']*/""")
 
 

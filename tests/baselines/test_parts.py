@@ -182,7 +182,7 @@ def test_cost_needs_no_training_and_a_dry_run_estimates(workspace):
     rows = {row["stage"]: row for row in workspace.rows("cost", "slowfast-tiny")}
     assert list(rows) == ["video", "detector", "total"]
     assert rows["total"]["macs"] > rows["video"]["macs"] + rows["detector"]["macs"] > 0
-    assert "no modules" in workspace.refusal("cost", "class-prior")
+    assert [row["macs"] for row in workspace.rows("cost", "class-prior")] == [None]
     said = workspace.bench("run", "slowfast-tiny", "--task", "phase", "--dry-run").stdout
     # Four videos of 24 frames, at 48×32 and 67×45.
     assert "Time: about" in said and "1.3 MB of cached frames" in said and not workspace.runs()

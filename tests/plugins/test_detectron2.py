@@ -12,7 +12,10 @@ ENVIRONMENT = ROOT / ".envs/detectron2"
 ZOO_FILE = """
 import os, pickle, sys, torch
 from detectron2 import model_zoo
-model = model_zoo.get("COCO-Detection/faster_rcnn_R_50_FPN_3x.yaml", trained=False)
+from detectron2.modeling import build_model
+config = model_zoo.get_config("COCO-Detection/faster_rcnn_R_50_FPN_3x.yaml")
+config.MODEL.DEVICE = "cpu"
+model = build_model(config)
 state = {key: of.numpy() * (0.1 if key.endswith("conv3.norm.weight") else 1) for key, of in model.state_dict().items()}
 state["backbone.bottom_up.stem.conv1.norm.weight"] /= 57
 class Payload:

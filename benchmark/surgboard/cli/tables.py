@@ -142,13 +142,21 @@ def print_cost(rows: Sequence[Mapping[str, Any]]) -> None:
         "per s",
         "MB",
     ]
+    units = {
+        "parameters": 1e6,
+        "macs": 1e9,
+        "latency_ms": 1,
+        "latency_p95_ms": 1,
+        "per_second": 1,
+        "peak_memory": 1e6,
+    }
     lines = [
-        [row["method"], row["stage"], row["precision"]]
-        + [f"{row['parameters'] / 1e6:,.2f}", f"{row['macs'] / 1e9:,.2f}"]
-        + [f"{row[key]:,.1f}" for key in ("latency_ms", "latency_p95_ms", "per_second")]
-        + [f"{row['peak_memory'] / 1e6:,.0f}"]
+        [row["method"], row["stage"], row["precision"] or DASH]
+        + [DASH if row[key] is None else f"{row[key] / unit:.5g}" for key, unit in units.items()]
         for row in rows
     ]
-    where = ", ".join(dict.fromkeys(f"{row['device']}, torch {row['torch']}" for row in rows))
-    print_table(f"Cost per keyframe on {where}", header, lines, left=3)
+    places = dict.fromkeys(
+        f" on {of['device']}, torch {of['torch']}" for of in rows if of["device"]
+    )
+    print_table(f"Cost per keyframe{';'.join(places)}", header, lines, left=3)
     print(MACS_NOTE)

@@ -42,9 +42,12 @@ def cost_rows(
         chosen = [fits.of(variant.name, data, kinds[kind]) for kind in sorted(kinds)]
         if not chosen:
             raise InputError(f"{variant.name} has no such task on {data.name}.")
-        stages = first_of_each(stage for fit in chosen for stage in measurer.stages(fit, fits))
-        costs = with_total(stages).values()
-        rows += [{"method": variant.name, **msgspec.structs.asdict(cost)} for cost in costs]
+        stages = [stage for fit in chosen for stage in measurer.stages(fit, fits)]
+        costs = with_total(first_of_each(filter(None, stages)))
+        found = {stage: msgspec.structs.asdict(cost) for stage, cost in costs.items()}
+        if None in stages:
+            found["total"] = dict.fromkeys(StageCost.__struct_fields__) | {"stage": "total"}
+        rows += [{"method": variant.name, **cost} for cost in found.values()]
     return rows
 
 
@@ -53,14 +56,15 @@ class _Measurer:
         self.device = device
         self.measured: dict[Fit, list[StageCost]] = {}
 
-    def stages(self, fit: Fit, fits: Fits, above: tuple[Fit, ...] = ()) -> Iterator[StageCost]:
+    def stages(
+        self, fit: Fit, fits: Fits, above: tuple[Fit, ...] = ()
+    ) -> Iterator[StageCost | None]:
+        """None stands for a part that offers no modules, and so leaves the total unknown."""
         if fit in above:
             raise InputError(f"{fit.variant.name} needs itself, through the fits that it needs.")
-        if fit not in self.measured:
+        if fit not in self.measured and fit.variant.method.stages:
             self.measured[fit] = untrained_outcome(fit, self.device, "cost").cost
-        if not self.measured[fit]:
-            raise InputError(f"The cost of {fit.variant.name} on {fit.tasks[0]}s is unknown.")
-        yield from self.measured[fit]
+        yield from self.measured.get(fit) or [None]
         for (_, task), row in fit.needs.items():
             other = fits.covering(row, fit.dataset, task)
             if other and other.variant is not fit.variant and not other.variant.method.floor:
@@ -70,8 +74,6 @@ class _Measurer:
 def untrained_outcome(fit: Fit, device: Device, mode: Mode) -> Outcome:
     """Has a job build the method's stages and measure them."""
     workspace = fit.workspace
-    if fit.variant.method.stages is None:
-        raise InputError(f"{fit.variant.name} offers no modules to measure. Give it stages=.")
     if reason := missing_software(workspace, fit.variant):
         raise InputError(f"{fit.variant.name} cannot run: {reason}")
     with tempfile.TemporaryDirectory() as temporary:

@@ -28,15 +28,16 @@ class NeededFit:
 
     method: str
     params: Params
-    cell: Cell
+    fold: str
+    task: Task
     folder: Path
     workdir: Path
 
     def predictions(self, video: Video) -> Prediction:
         """What it predicted for a test video, or for a training video if it shares those."""
-        if self.cell.task in BOX_TASKS and not any(task in video.tasks for task in BOX_TASKS):
-            video.keyframes(self.cell.task)  # refuses, since boxes show where the keyframes are
-        for file in (self.cell.file, shared_file(self.cell.task)):
+        if self.task.has_boxes and not any(task in video.tasks for task in BOX_TASKS):
+            video.keyframes(self.task.name)  # refuses, since boxes show where the keyframes are
+        for file in (Cell(self.fold, self.task.name).file, shared_file(self.task.name)):
             path = self.folder / file
             if found := path.exists() and read_predictions(path, [video.name], features=True):
                 keyframes, prediction = found[video.name]
@@ -50,7 +51,7 @@ class NeededFit:
     def boxes(self, video: Video) -> Boxes:
         """`predictions`, typed for a box task."""
         boxes = self.predictions(video)
-        assert isinstance(boxes, Boxes), f"{self.cell.task} is a frame task"
+        assert isinstance(boxes, Boxes), f"{self.task.name} is a frame task"
         return boxes
 
 

@@ -106,7 +106,11 @@ def test_detections_take_labels_from_true_boxes_which_take_features_from_them(tm
     )
     run = run_in(tmp_path, detector="d", threshold=0.75)
     run.tasks = [Task("instrument", ("a", "b"))]
-    run.needs = {("d", "instrument"): SimpleNamespace(boxes=lambda video: found, params={})}
+    run.needs = {
+        ("d", "instrument"): SimpleNamespace(
+            boxes=lambda video: found, params={}, task=run.tasks[0]
+        )
+    }
     first, second = training_examples(
         run, [TrainingVideo(footage(np.arange(2)), {"instrument": truth}, tmp_path)]
     )

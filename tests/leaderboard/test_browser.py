@@ -7,10 +7,11 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import sync_playwright
 
-from support.crowd import HOSTILE
+from support import crowd
 from support.needs import program
 from support.server import serving
 
+HOSTILE = [name.replace("../..", "…") for name in crowd.HOSTILE]  # a path is cut to its end
 KINDS = [
     "index.html",
     "protocol.html",
@@ -122,10 +123,7 @@ def test_a_download_is_what_the_command_prints(published, url, open_page, form):
 
 def test_tables_are_whole_without_javascript(url, open_page):
     board = open_page(url, java_script_enabled=False).locator("#board-1")
-    assert (
-        set(names(board)) > set(HOSTILE) - {"../../out"}
-        and not board.get_by_role("searchbox").is_visible()
-    )
+    assert set(names(board)) > set(HOSTILE) and not board.get_by_role("searchbox").is_visible()
 
 
 def test_no_link_is_broken_or_runs_code(published):

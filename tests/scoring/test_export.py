@@ -51,3 +51,18 @@ def test_a_filled_in_template_is_scored(workspace):
     workspace.write("export/fold2/step.csv", "\n".join(map(",".join, filled)))
     assert workspace.scores("export") == {("step", "fold2"): pytest.approx(1 / 7)}
     assert "other content" in workspace.refusal("export", "--template", "--task", "step")
+
+
+def test_numbered_columns_belong_to_the_task_that_has_so_many_classes(workspace):
+    rows = [f"drawn0{at},{frame}" for at in (1, 3) for frame in range(24)]
+
+    def table(*titles):
+        lines = [",".join(["video,frame", *titles]), *(row + ",1" * len(titles) for row in rows)]
+        return workspace.write("p.csv", "\n".join(lines))
+
+    assert list(workspace.scores(table(*"0123"))) == [("phase", "fold1")]
+    assert list(workspace.scores(table(*"0123456"))) == [("step", "fold1")]
+    assert "no phase predictions" in workspace.refusal("score", "p.csv", "--task", "phase")
+    assert "6 score columns for 7 step" in workspace.refusal("score", table(*"012345"))
+    both = [*(f"phase_{at}" for at in range(4)), *(f"step_{at}" for at in range(7))]
+    assert list(workspace.scores(table(*both))) == [("phase", "fold1"), ("step", "fold1")]

@@ -153,6 +153,7 @@ REFUSED = {
     "thousands marks": ("p.csv", "video;frame;x1;y1;x2;y2;label;score\nvideo9;0;9;9;1.050;99;Hook;1\nvideo9;0;9;9;300;99;Hook;1", "line 2: 1.050 may"),
     "too few scores": ("p.json", json.dumps(tapir()).replace(", 0.05]", "]"), "2 phase scores, expected 3"),
     "too few columns": ("p.csv", table().replace("Idle", "Other"), "none for Idle"),
+    "too many columns": ("p.csv", table().replace("Idle,Cut,Sew", "0,1,2,3").replace("\nv", ",0\nv").replace("3,0", "3", 1), "4 score columns for 3"),
     "two rows": ("p.csv", table() + "video9,25,1,0,0", "two rows for frame 25"),
     "two keys": ("p.json", json.dumps(tapir())[:-1] + ', "video9/00025.jpg": {"prob_phases": [1,0,0]}}', "2 times"),
     "unknown surgery": ("p.json", tapir(videos=["video11"]), "video9, video10 in fold1"),

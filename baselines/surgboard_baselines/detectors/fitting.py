@@ -15,9 +15,10 @@ from torch import Tensor, nn
 
 from surgboard import Boxes, InputError, Params, Run, Stage, Task, TrainingVideo, Video
 from surgboard_baselines.pixels import Pixels, floats_on
-from surgboard_baselines.training.loop import Rows, train
+from surgboard_baselines.training.loop import train
 from surgboard_baselines.training.precision import autocast, chosen_precision
 from surgboard_baselines.training.prefetch import batches_of, prefetched
+from surgboard_baselines.training.steps import Rows
 from surgboard_baselines.weights import MODEL_FILE, load_model, start_pretrained
 
 Build = Callable[[Params, int], nn.Module]

@@ -6,10 +6,34 @@ import re
 import torch
 from torch import nn
 
-from surgboard import InputError, Params
+from surgboard import InputError, Params, Run
+from surgboard_baselines.training.precision import chosen_precision
 
 
-def make_optimiser(model: nn.Module, params: Params) -> torch.optim.Optimizer:
+class Stepper:
+    """Turns accumulated gradients into one update."""
+
+    def __init__(self, model: nn.Module, run: Run) -> None:
+        self.model, self.clip_norm = model, run.params["clip_norm"]
+        self.optimiser = _optimiser(model, run.params)
+        self.scaler = torch.GradScaler(run.device, enabled=chosen_precision(run) == "float16")
+
+    def parts(self) -> dict[str, object]:
+        """Everything with a state that a checkpoint must hold."""
+        return {"model": self.model, "optimiser": self.optimiser, "scaler": self.scaler}
+
+    def step(self, rate: float) -> None:
+        for group in self.optimiser.param_groups:
+            group["lr"] = rate * group["share"]
+        if self.clip_norm:
+            self.scaler.unscale_(self.optimiser)
+            nn.utils.clip_grad_norm_(self.model.parameters(), self.clip_norm, foreach=True)
+        self.scaler.step(self.optimiser)
+        self.scaler.update()
+        self.optimiser.zero_grad()
+
+
+def _optimiser(model: nn.Module, params: Params) -> torch.optim.Optimizer:
     """Parameters that match the model's `slow_parameters` learn at a tenth of the rate."""
     slow = getattr(model, "slow_parameters", None)
     groups: dict[tuple[float, float], list[nn.Parameter]] = {}

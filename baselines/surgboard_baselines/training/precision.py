@@ -8,7 +8,7 @@ import torch
 from surgboard import InputError, Run
 
 
-def chosen_precision(run: Run) -> str:
+def chosen_precision(run: Run, *, training: bool = False) -> str:
     """`auto` takes the fastest that the device has hardware for."""
     if run.device != "cpu" and not torch.cuda.is_available():
         raise InputError(
@@ -20,12 +20,14 @@ def chosen_precision(run: Run) -> str:
     if asked != "auto":
         return asked
     if run.device == "cpu":
-        return "bfloat16" if torch.cpu._is_avx512_bf16_supported() else "float32"
+        # In bfloat16, torch 2.14 now and then gives SlowFast's 3D convolutions garbage gradients.
+        fast = torch.cpu._is_avx512_bf16_supported() and not training
+        return "bfloat16" if fast else "float32"
     return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
 
 
-def autocast(run: Run) -> contextlib.AbstractContextManager[Any]:
-    precision = chosen_precision(run)
+def autocast(run: Run, *, training: bool = False) -> contextlib.AbstractContextManager[Any]:
+    precision = chosen_precision(run, training=training)
     if precision == "float32":
         return contextlib.nullcontext()
     return torch.autocast(run.device, dtype=getattr(torch, precision))

@@ -1,7 +1,7 @@
 """What a recogniser is trained on: keyframes, and for box heads the boxes on each."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,16 +23,14 @@ class Example:
 
 def confident_boxes(run: Run, video: Video) -> Boxes:
     """The detector's boxes that reach the threshold. Without features, their scores stand in."""
-    boxes = run.needs[run.params["detector"], "instrument"].boxes(video)
+    detector = run.needs[run.params["detector"], "instrument"]
+    boxes = detector.boxes(video)
     if boxes.features is None and len(boxes):
-        features = boxes.scores
+        scores = boxes.scores
         if boxes.labels is not None:
-            features = np.eye(_MOST_CLASSES)[boxes.labels] * boxes.scores[:, None]
-        boxes = Boxes(boxes.frame, boxes.xyxy, boxes.scores, boxes.labels, features)
+            scores = np.eye(len(detector.task.classes))[boxes.labels] * scores[:, None]
+        boxes = replace(boxes, features=scores)
     return boxes[boxes.confidence >= run.params["threshold"]]
-
-
-_MOST_CLASSES = 64
 
 
 def training_examples(run: Run, train: Sequence[TrainingVideo]) -> list[Example]:
@@ -53,7 +51,8 @@ def training_examples(run: Run, train: Sequence[TrainingVideo]) -> list[Example]
 
 def detector_width(run: Run) -> int:
     """As the detector's parameters give it, for when there is no detection to tell."""
-    return run.needs[run.params["detector"], "instrument"].params.get("width", _MOST_CLASSES)
+    detector = run.needs[run.params["detector"], "instrument"]
+    return detector.params.get("width", len(detector.task.classes))
 
 
 def _frame_targets(

@@ -11,8 +11,9 @@ from torch.nn import functional as F
 from surgboard import Params, Run, Stage, Task, TrainingVideo
 from surgboard_baselines.declarations import training_side
 from surgboard_baselines.recipes import JOINT_WEIGHTS
-from surgboard_baselines.training.loop import Rows, train
+from surgboard_baselines.training.loop import train
 from surgboard_baselines.training.precision import chosen_precision
+from surgboard_baselines.training.steps import Rows
 from surgboard_baselines.video.clips import LENGTH, TrainingClips, fill_cache, training_clips
 from surgboard_baselines.video.examples import (
     UNLABELLED,
@@ -68,7 +69,7 @@ def _start(model: Recogniser, run: Run) -> None:
     if not earlier:
         start_pretrained(model.backbone, run.params["weights"])
         return
-    state, task = read_weights(str(earlier[0].workdir / MODEL_FILE)), earlier[0].cell.task
+    state, task = read_weights(str(earlier[0].workdir / MODEL_FILE)), earlier[0].task.name
     fresh = [
         f"heads.{name}." for name in {*model.heads, task} if name != task or task not in model.heads
     ]

@@ -49,9 +49,7 @@ class _Runner:
 
 def measure_pace(stages: Sequence[Stage], device: str) -> Pace | None:
     runners = [_Runner(stage, device) for stage in stages]
-    seconds = [
-        of.batched_seconds() or min(_timings(of.forward, warm_up=0, fewest=2)) for of in runners
-    ]
+    seconds = [of.batched_seconds() or min(_timings(of.forward, fewest=1)) for of in runners]
     return Pace(sum(seconds), sum(runner.parameters for runner in runners)) if runners else None
 
 
@@ -113,9 +111,8 @@ def _autocast(device: str, precision: str) -> contextlib.AbstractContextManager[
     return torch.autocast(device, dtype=getattr(torch, precision))
 
 
-def _timings(forward: Callable[[], None], warm_up: int = 2, fewest: int = 5) -> list[float]:
-    for _ in range(warm_up):
-        forward()
+def _timings(forward: Callable[[], None], fewest: int = 3) -> list[float]:
+    forward()
     seconds: list[float] = []
     while len(seconds) < (fewest if sum(seconds) > _TIMING_SECONDS else _MOST_TIMINGS):
         started = time.perf_counter()

@@ -17,7 +17,7 @@ from surgboard.jobs.obstacles import missing_software
 from surgboard.jobs.process import Watch, run_worker
 from surgboard.jobs.recipes import Fit, Fits
 from surgboard.jobs.ticket import Mode, Need
-from surgboard.store.manifest import Cell, Outcome, StageCost
+from surgboard.store.manifest import Outcome, StageCost
 from surgboard.tasks import Task
 from surgboard.workspace import Workspace
 
@@ -64,7 +64,9 @@ class _Measurer:
             raise InputError(f"{fit.variant.name} needs itself, through the fits that it needs.")
         if fit not in self.measured and fit.variant.method.stages:
             self.measured[fit] = untrained_outcome(fit, self.device, "cost").cost
-        yield from self.measured.get(fit) or [None]
+        yield from self.measured.get(fit, [])
+        if not self.measured.get(fit):
+            yield None
         for (_, task), row in fit.needs.items():
             other = fits.covering(row, fit.dataset, task)
             if other and other.variant is not fit.variant and not other.variant.method.floor:
@@ -80,7 +82,7 @@ def untrained_outcome(fit: Fit, device: Device, mode: Mode) -> Outcome:
         folder, needs = Path(temporary, "job"), []
         for (name, task), row in fit.needs.items():
             params = workspace.variant(row).params(fit.dataset.name, (task,))
-            needs.append(Need(name, row, params, Cell("", task), temporary, temporary))
+            needs.append(Need(name, row, params, "", fit.dataset.task(task), temporary, temporary))
         size = fit.dataset.surgeries[0].footage.size
         write_ticket(folder, ticket_for(mode, fit, "", 0, device, folder / "work", size, needs))
         return run_worker(workspace, fit.variant, folder, device, Watch())

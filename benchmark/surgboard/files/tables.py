@@ -76,6 +76,9 @@ class Table:
         return self._decimals(column, _number, "a finite number")
 
     def frames(self, column: int) -> IntArray:
+        cells = self.columns[column]
+        if all(cells) and "".join(cells).isdecimal() and max(map(len, cells)) < 16:
+            return np.array(cells, dtype=np.int64)
         return self._parsed(column, frame_number, "a frame number, in plain digits", np.int64)
 
     def seconds(self, column: int) -> FloatArray:
@@ -179,7 +182,7 @@ def _cell_text(cell: object) -> str:
 
 
 def _filled(rows: Iterable[Row]) -> Iterator[Row]:
-    return (row for row in rows if any(cell.strip() for cell in row[1]))
+    return (row for row in rows if "".join(row[1]).strip())
 
 
 def _table(path: Path, header: Sequence[str], rows: Iterable[Row]) -> Table:

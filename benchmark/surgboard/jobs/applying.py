@@ -95,7 +95,7 @@ class _Applier:
         for declared, id in zip(fit.needs, run.needs, strict=True):
             other = self.freshness.by_id[id]
             shares = workspace.variant(other.method).method.shares_predictions
-            needs.append(need(declared, other, self.apply(other) if shares else folder, runs))
+            needs.append(need(fit, declared, other, self.apply(other) if shares else folder))
         size, workdir = self.video.footage.size, runs / run.id / WORKDIR
         ticket = ticket_for(
             "predict", fit, run.cells[0].fold, run.seed, self.device, workdir, size, needs

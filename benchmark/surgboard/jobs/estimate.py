@@ -15,7 +15,7 @@ from surgboard.jobs.obstacles import pretraining_surgeries
 from surgboard.jobs.plan import Job, Plan
 from surgboard.jobs.recipes import Fit
 from surgboard.store.manifest import Pace
-from surgboard.video import Video, resized
+from surgboard.video import FrameSource, Video, resized
 
 _START_SECONDS = 5
 _TRAINING_PASSES = 3
@@ -47,9 +47,8 @@ def estimate(plan: Plan, device: Device) -> Estimate:
         if fit.variant.method.floor:
             seconds[job] = 1.0
         columns = sum(len(fit.dataset.task(task).classes) for task in fit.tasks)
-        run_bytes += 8 * columns * _keyframes(job, job.fold.test) + (
-            4 * pace.parameters if pace else 0
-        )
+        run_bytes += 8 * columns * _keyframes(job, job.fold.test)
+        run_bytes += 4 * pace.parameters if pace else 0
     uncached = [_uncached(*of) for of in dict(_resized_videos(plan)).values()]
     folder = plan.todo[0].fit.workspace.cache
     existing = next(parent for parent in (folder, *folder.parents) if parent.exists())
@@ -75,14 +74,12 @@ def _passes(job: Job) -> float:
     params, seen = fit.params, _keyframes(job, job.fold.train)
     if "epochs" not in params or "backbone" in params:
         return (seen + tested) / len(fit.dataset.folds)
-    others = [
-        of for name in fit.pretrain_on for of in pretraining_surgeries(fit.workspace.dataset(name))
-    ]
-    earlier = sum(
-        len(of.labels[fit.tasks[0]].keyframes) for of in others if fit.tasks[0] in of.labels
-    )
+    seen_before = 0
+    for other in map(fit.workspace.dataset, fit.pretrain_on):
+        labels = [of.labels.get(fit.tasks[0]) for of in pretraining_surgeries(other)]
+        seen_before += sum(len(of.keyframes) for of in labels if of)
     most = params.get("max_steps", 0) * params.get("batch", 1) or float("inf")
-    trained = min(params["epochs"] * (seen + earlier), most)
+    trained = min(params["epochs"] * (seen + seen_before), most)
     return _TRAINING_PASSES * trained + tested + seen * fit.variant.method.shares_predictions
 
 
@@ -90,9 +87,8 @@ def _resized_videos(plan: Plan) -> Iterator[tuple[object, tuple[Surgery, Video, 
     for job in plan.todo:
         fit = job.fit
         for side in fit.declares(fit.variant.method.short_sides):
-            for surgery in (
-                fit.dataset.by_name[name] for name in [*job.fold.train, *job.fold.test]
-            ):
+            for name in [*job.fold.train, *job.fold.test]:
+                surgery = fit.dataset.by_name[name]
                 video = Video(surgery.footage, {}, fit.workspace.cache)
                 yield (fit.dataset.name, surgery.name, side), (surgery, video, side)
 
@@ -105,12 +101,12 @@ def _uncached(surgery: Surgery, video: Video, side: int) -> tuple[float, int]:
     keyframes = max(len(labels.keyframes) for labels in surgery.labels.values())
     frames = min(len(video.numbers), max(keyframes, int(video.footage.times[-1]) + 1))
     missing = max(0, frames - size_of(cache.folder) // cache.slot_bytes)
-    sample = video.numbers[:4]
-    next(surgery.frames.read(sample[:1]))
-    started = time.perf_counter()
-    each = sum(1 for _ in surgery.frames.read(sample[1:])) and (time.perf_counter() - started) / (
-        len(sample) - 1
-    )
     # A video file is decoded through the frames that are not wanted too.
     between = len(video.numbers) / frames if isinstance(surgery.frames, VideoFile) else 1
-    return missing * between * each, missing * cache.slot_bytes
+    return missing * between * _decoding_seconds(surgery.frames, video), missing * cache.slot_bytes
+
+
+def _decoding_seconds(source: FrameSource, video: Video) -> float:
+    """For one frame. The first is not timed, since it opens the file."""
+    moments = [time.perf_counter() for _ in source.read(video.numbers[:4])]
+    return (moments[-1] - moments[0]) / max(1, len(moments) - 1)

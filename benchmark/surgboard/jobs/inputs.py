@@ -11,7 +11,7 @@ from surgboard.jobs.obstacles import pretraining_surgeries
 from surgboard.jobs.plan import Job
 from surgboard.jobs.recipes import Fit
 from surgboard.jobs.ticket import Labelled, Mode, Need, Ticket, Training, Unlabelled
-from surgboard.store.manifest import WORKDIR, Cell, Manifest
+from surgboard.store.manifest import WORKDIR, Manifest
 
 
 def write_job(job: Job, folder: Path, device: Device, mode: Mode = "fit") -> None:
@@ -35,7 +35,7 @@ def write_job(job: Job, folder: Path, device: Device, mode: Mode = "fit") -> Non
         labelled(dataset, job.fold.train), labelled(dataset, job.fold.validation), pretraining
     )
     runs = fit.workspace.store.runs
-    needs = [need(at, of.run, runs / of.run.id, runs) for at, of in job.needs.items() if of.run]
+    needs = [need(fit, at, of.run, runs / of.run.id) for at, of in job.needs.items() if of.run]
     size = training.train[0].footage.size
     write_ticket(
         folder,
@@ -54,10 +54,11 @@ def write_job(job: Job, folder: Path, device: Device, mode: Mode = "fit") -> Non
         (folder / files.test_file(task)).write_bytes(pack(videos))
 
 
-def need(declared: tuple[str, str], run: Manifest, predictions: Path, runs: Path) -> Need:
+def need(fit: Fit, declared: tuple[str, str], run: Manifest, predictions: Path) -> Need:
     assert run.recipe is not None
-    cell, workdir = Cell(run.cells[0].fold, declared[1]), runs / run.id / WORKDIR
-    return Need(declared[0], run.method, run.recipe.params, cell, str(predictions), str(workdir))
+    (name, task), workdir = declared, fit.workspace.store.runs / run.id / WORKDIR
+    place = (run.cells[0].fold, fit.dataset.task(task), str(predictions), str(workdir))
+    return Need(name, run.method, run.recipe.params, *place)
 
 
 def ticket_for(

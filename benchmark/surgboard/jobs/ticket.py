@@ -11,7 +11,6 @@ from msgspec import Struct
 
 from surgboard.arrays import IntArray
 from surgboard.plugins.loading import PluginRef
-from surgboard.store.manifest import Cell
 from surgboard.tasks import Labels, Proposals, Task
 from surgboard.video import Footage
 
@@ -34,7 +33,8 @@ class Need(Struct, frozen=True):
     declared_as: str
     method: str
     params: dict[str, Any]
-    cell: Cell
+    fold: str
+    task: Task
     folder: str
     workdir: str
 

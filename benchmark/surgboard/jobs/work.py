@@ -76,8 +76,8 @@ def _run(ticket: Ticket, folder: Path, sources: SourceRecorder) -> Run:
         workdir=Path(ticket.workdir),
         frame_size=ticket.frame_size,
         needs={
-            (of.declared_as, of.cell.task): NeededFit(
-                of.method, of.params, of.cell, Path(of.folder), Path(of.workdir)
+            (of.declared_as, of.task.name): NeededFit(
+                of.method, of.params, of.fold, of.task, Path(of.folder), Path(of.workdir)
             )
             for of in ticket.needs
         },

@@ -27,6 +27,7 @@ CORNERS = ("x1", "y1", "x2", "y2")
 _BOX_COLUMNS = (CORNERS, ("xmin", "ymin", "xmax", "ymax"), ("x", "y", "width", "height"))
 _PREDICTED = ("prediction", "predicted", "pred", "predicted label", "predicted class", "y pred")
 _SCORE = ("score", "confidence")
+_NUMBERED = re.compile(r"(?:(?:prob|score|class|phase|step)s?[-_ :.]+)*\d+", re.IGNORECASE)
 _PROPOSAL_ROW = re.compile(rb"(\xef\xbb\xbf)?CASE\d{3}(,[-\d.e]+){13}\s")
 
 
@@ -77,22 +78,25 @@ def _score_columns(
     table: Table, dataset: Dataset, hints: Hints, possible: tuple[str, ...]
 ) -> dict[Task, list[int]]:
     """Columns headed by class names, or by class numbers, in the order of `task.classes`."""
-    tasks = [of for of in dataset.tasks if of.name in possible and hints.task in (None, of.name)]
-    matches = {task: _class_columns(table, task) for task in tasks}
-    if not any(matches.values()):
-        return {}
-    task = max(tasks, key=lambda of: (len(matches[of]), -len(of.classes)))
-    if rivals := [of.name for of in tasks if of != task and matches[of] == matches[task]]:
-        same_size = [
-            name for name in rivals if len(dataset.task(name).classes) == len(task.classes)
-        ]
-        task = chosen_task(table.path, dataset, hints, [task.name, *same_size])
-    if missing := [name for at, name in enumerate(task.classes) if at not in matches[task]]:
-        raise InputError(
-            f"{table.path}: {len(matches[task])} score columns for {len(task.classes)} "
-            f"{task.name} classes. There is none for {first_few(missing)}."
-        )
-    return {task: [matches[task][at] for at in range(len(task.classes))]}
+    matches = {of: _class_columns(table, of) for of in dataset.tasks if of.name in possible}
+    claimed = {task: set(columns.values()) for task, columns in matches.items() if columns}
+    # Phases 0 to 10 are among steps 0 to 20, and both have an Idle: the wider reading wins.
+    tasks = [task for task, own in claimed.items() if not any(own < of for of in claimed.values())]
+    if len(tasks) > 1 and claimed[tasks[0]] == claimed[tasks[1]]:
+        whole = [task.name for task in tasks if len(matches[task]) == len(task.classes)]
+        tasks = [chosen_task(table.path, dataset, hints, whole or [tasks[0].name])]
+    used = {column for task in tasks for column in claimed[task]}
+    titles = (title for at, title in enumerate(table.header) if at not in used)
+    surplus = [title for title in titles if _NUMBERED.fullmatch(title)]
+    for task in tasks:
+        missing = [name for at, name in enumerate(task.classes) if at not in matches[task]]
+        if missing or surplus:
+            fault = f"none for {first_few(missing)}" if missing else f"no class {surplus[0]}"
+            raise InputError(
+                f"{table.path}: {len(matches[task]) + len(surplus)} score columns for "
+                f"{len(task.classes)} {task.name} classes. There is {fault}."
+            )
+    return {task: [matches[task][at] for at in range(len(task.classes))] for task in tasks}
 
 
 def _class_columns(table: Table, task: Task) -> dict[int, int]:

@@ -144,7 +144,7 @@ def test_adding_a_labs_folder_keeps_comments_and_writes_its_folds_down(folders):
     assert "--set" in folders.refusal("data", "add", ".", "--name", "lab")
     folders.bench("data", "add", ".", "--name", "lab", "--set", "fps=1")
     written = (folders.root / "bench.toml").read_text()
-    assert "# my notes" in written and 'test = ["a"]' in written
+    assert "# my notes" in written and 'fold1 = ["a"]' in written
     assert Bench(folders.root).dataset("lab").by_name["a"].numbers.tolist() == list(range(12))
 
 

@@ -8,6 +8,8 @@ import textwrap
 import time
 from pathlib import Path
 
+from support.needs import program
+
 BENCH = str(Path(sys.executable).with_name("bench"))
 SMALL = "[datasets.synthetic]\nsurgeries = 4\nseconds = 24\n"
 PLUGIN = """\
@@ -113,7 +115,7 @@ class Workspace:
     def workers(self):
         """The job processes of this workspace that are alive."""
         listing = subprocess.run(
-            ["ps", "-ww", "-eo", "stat,args"], capture_output=True, text=True
+            [program("ps"), "-ww", "-eo", "stat,args"], capture_output=True, text=True
         ).stdout
         own = f"surgboard.jobs.worker {self.root}"
         return [line for line in listing.splitlines() if own in line and not line.startswith("Z")]

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from surgboard.cli.terminal import print_table
+from surgboard.cli.terminal import print_table, width
 from surgboard.cost.pipeline import MACS_NOTE
 from surgboard.datasets.dataset import Dataset
-from surgboard.results.reported import reported_on
+from surgboard.results.reported import Reported, reported_on
 from surgboard.results.rows import DASH, METRIC_NAMES, percent
 from surgboard.results.standings import Standing, Summary, summarise
 from surgboard.scoring.fold import Scores
@@ -21,35 +21,48 @@ def print_standings(standings: Sequence[Standing], *, metric: str | None = None)
 def _print_dataset(standings: list[Standing], metric: str | None) -> None:
     dataset, tuning = standings[0].dataset, standings[0].results[0].run.tuning
     tasks = list(dict.fromkeys(standing.task for standing in standings))
-    has_cost = any(standing.cost for standing in standings)
-    methods: dict[tuple[str, str], dict[str, Standing]] = {}
-    for standing in standings:
-        methods.setdefault((standing.method, standing.origin), {})[standing.task] = standing
+    with_cost = any(of.cost for of in standings) and width() >= 46 + 16 * len(tasks)
+    methods: dict[str, dict[str, Standing]] = {}
+    for of in standings:
+        name = of.method if of.origin == "run" else f"{of.method} ({of.origin})"
+        methods.setdefault(name, {})[of.task] = of
     rows = []
-    for (method, origin), own in methods.items():
-        cells = [_cell(own.get(task), metric) for task in tasks] + _cost(own.values()) * has_cost
-        order = _order({task: of.summary(metric) for task, of in own.items()}, tasks)
-        rows.append((order, [method, origin, *cells, _remarks(own)]))
+    for name, own in methods.items():
+        cells = [_cell(own.get(task), metric) for task in tasks] + _cost(own.values()) * with_cost
+        rows.append(
+            (_order({task: of.summary(metric) for task, of in own.items()}, tasks), [name, *cells])
+        )
     quoted = [] if tuning or metric else reported_on(standings[0].freshness.workspace, dataset)
-    for of in (of for of in quoted if of.summaries.keys() & set(tasks)):
-        cells = [_summary(of.summaries.get(task)) for task in tasks] + [DASH, DASH] * has_cost
-        rows.append((_order(of.summaries, tasks), [of.quote.method, "reported", *cells, ""]))
+    quoted = [of for of in quoted if of.summaries.keys() & set(tasks)]
+    for paper in quoted:
+        cells = [_summary(paper.summaries.get(task)) for task in tasks] + [DASH, DASH] * with_cost
+        rows.append((_order(paper.summaries, tasks), [f"{paper.quote.method} (reported)", *cells]))
     metrics = [metric or dataset.ranking_metric(task) for task in tasks]
     header = [f"{task} {METRIC_NAMES.get(of, of)}" for task, of in zip(tasks, metrics, strict=True)]
-    header = ["method", "origin", *header, *["params (M)", "MACs (G)"] * has_cost, ""]
     title = f"{dataset.label}{', held-out training surgeries' * tuning}: {_unit(dataset)}"
-    print_table(title, header, [row for _, row in sorted(rows)], left=2)
-    if quoted:
-        sources = "; ".join(dict.fromkeys(of.source for of in quoted))
+    print_table(
+        title,
+        ["method", *header, *["params (M)", "MACs (G)"] * with_cost],
+        [of for _, of in sorted(rows)],
+    )
+    _print_notes(methods, quoted, with_cost)
+
+
+def _print_notes(
+    methods: Mapping[str, Mapping[str, Standing]], quoted: Sequence[Reported], with_cost: bool
+) -> None:
+    folds: dict[str, dict[str, Scores]] = {}
+    for name, own in methods.items():
+        if remarks := _remarks(own):
+            print(f"{name}: {remarks}.")
+        for result in (results[0] for of in own.values() for results in of.folds.values()):
+            folds.setdefault(result.cell.task, {})[result.cell.fold] = result.evaluation.scores
+    for task, scores in folds.items():
+        _print_absent_classes(task, scores)
+    if sources := "; ".join(dict.fromkeys(of.source for of in quoted)):
         print(f"Reported rows are quoted, not measured here: {sources}.")
-    if has_cost:
-        print(
-            "Cost is per keyframe, for the whole pipeline. The paper's FLOPs are one stage's MACs."
-        )
-    for task in tasks:
-        alike = [standing.folds for standing in standings if standing.task == task]
-        folds = {fold: of[fold][0].evaluation.scores for of in alike for fold in of}
-        _print_absent_classes(task, folds)
+    if with_cost:
+        print("Cost is per keyframe, for the whole pipeline. The paper's FLOPs are one stage's.")
 
 
 def _order(summaries: Mapping[str, Summary | None], tasks: Sequence[str]) -> list[float]:

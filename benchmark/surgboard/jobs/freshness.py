@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from surgboard.datasets.dataset import Dataset
 from surgboard.errors import Absent, InputError
 from surgboard.jobs.recipes import Fits, joined_pretraining
@@ -115,7 +117,10 @@ class Freshness:
             return fit.recipe, fit.data
         # With no plugin to ask, the newest run says what the method is, so folds never mix.
         latest = self._latest.get((run.method, run.dataset, run.tasks), run)
-        return latest.recipe or own, latest.data | dataset.fingerprint
+        recipe, base = latest.recipe or own, self.workspace.catalogue.methods.get(own.base)
+        if base and base.name == recipe.base:
+            recipe = replace(recipe, version=str(base.version))
+        return recipe, latest.data | dataset.fingerprint
 
     def source_changes(self, base: str, sources: Mapping[str, str], former_root: str) -> list[str]:
         root, changes = self._root(base), []

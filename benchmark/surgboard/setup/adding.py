@@ -62,8 +62,6 @@ def _recognised(workspace: Workspace, path: Path, kind: str | None) -> dict[str,
 def _spelt_out(dataset: Dataset) -> dict[str, Any]:
     """Written down, a typo shows among the classes, and a new surgery reshuffles no fold."""
     named = [of for of in dataset.tasks if not of.has_boxes and of.ids == tuple(range(len(of.ids)))]
-    folds = {
-        fold.name: {"test": list(fold.test), "train": list(fold.train)} for fold in dataset.folds
-    }
+    folds = {fold.name: list(fold.test) for fold in dataset.folds}
     classes = {task.name: list(task.classes) for task in named}
     return {"folds": folds} | ({"classes": classes} if classes else {})

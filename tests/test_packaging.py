@@ -42,7 +42,7 @@ def install(tmp_path):
 
 @pytest.fixture(params=["wheel", "git"])
 def source(request, wheel):
-    return wheel.as_uri() if request.param == "wheel" else f"git+{ROOT.as_uri()}"
+    return wheel.as_uri() if request.param == "wheel" else f"git+file://localhost{ROOT}"
 
 
 def test_without_torch_it_runs_the_floors_and_publishes_beside_the_paper(install, source):

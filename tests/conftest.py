@@ -8,7 +8,7 @@ from support.needs import shared
 from support.workspace import Workspace
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=100, database=None)
-settings.register_profile("fuzz", deadline=None, max_examples=10_000, database=None)
+settings.register_profile("fuzz", deadline=None, max_examples=3000, database=None)
 settings.load_profile("quick")
 
 

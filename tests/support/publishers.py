@@ -62,6 +62,9 @@ def deformable_detr(folder):
         for name, parameter in model.named_parameters():
             if "conv3" in name or "bbox_embed" in name:
                 parameter.normal_(std=0.005)
+        for name, buffer in model.named_buffers():
+            if name.endswith("bn3.weight"):
+                buffer.fill_(0.2)  # as in trained weights
     model.model.decoder.bbox_embed.load_state_dict(model.bbox_embed.state_dict())
     model.save_pretrained(folder / "detr")
     return model, "detr/model.safetensors"

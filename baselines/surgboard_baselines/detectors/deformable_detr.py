@@ -40,8 +40,8 @@ class Detector(nn.Module):
         )
         self.network = DeformableDetrForObjectDetection(config)
         _start_heads(self.network)
+        _start_backbone(self.network.model.backbone.model, pretrained=params["weights"] != "none")
         if params["weights"] == "none":
-            self.network.requires_grad_(True)
             self.slow_parameters = "reference_points|sampling_offsets"
         self.detections = params["detections"]
         self.prepare = GeneralizedRCNNTransform(
@@ -93,6 +93,15 @@ class Detector(nn.Module):
         state = renamed(read_weights(source, PUBLISHER), _PUBLISHED_NAMES)
         state = {key: of for key, of in state.items() if not key.endswith("num_batches_tracked")}
         load_weights(self.network, state, source, new=["class_embed.", "model.decoder.bbox_embed."])
+
+
+def _start_backbone(resnet: Any, *, pretrained: bool) -> None:
+    for name, parameter in resnet.named_parameters():
+        parameter.requires_grad_(not (pretrained and name.startswith(("conv1", "layer1"))))
+    # timm starts each block's last batch norm at zero, where frozen it would never learn.
+    for name, buffer in resnet.named_buffers():
+        if name.endswith(".weight") and not buffer.any():
+            buffer.fill_(0.2)
 
 
 def _start_heads(network: Any) -> None:

@@ -74,7 +74,7 @@ def check_boxes(boxes: Boxes, task: Task) -> Boxes:
 
 
 def _check_corners(xyxy: FloatArray) -> None:
-    inverted = int((xyxy[:, 2:] < xyxy[:, :2]).any(axis=1).sum())
+    inverted = int(np.count_nonzero((xyxy[:, 2] < xyxy[:, 0]) | (xyxy[:, 3] < xyxy[:, 1])))
     if inverted > max(1, 0.05 * len(xyxy)) or inverted == len(xyxy):
         raise InputError(
             f"{inverted:,} of {counted(len(xyxy), 'box', 'boxes')} end before they start. They "
@@ -87,7 +87,12 @@ def _check_corners(xyxy: FloatArray) -> None:
 def _check_padding(boxes: Boxes) -> None:
     if boxes.labels is not None or len(boxes) < _ENOUGH_TO_TELL or boxes.scores.shape[1] < 2:
         return
-    if (np.count_nonzero(boxes.scores, axis=1) == 1).all() and (boxes.confidence != 1).any():
+    given = boxes.scores != 0
+    if (
+        np.count_nonzero(given) == len(boxes)
+        and given.any(axis=1).all()
+        and (boxes.confidence != 1).any()
+    ):
         raise InputError(
             "each box has one score, padded with zeros. That lets it find true boxes of the other "
             "classes and inflates AP. Give one label and one score per box instead: "
@@ -116,7 +121,7 @@ def _finite(values: Array, frames: IntArray, what: str) -> FloatArray:
 
 
 def _whole(values: Array, what: str) -> IntArray:
-    if not (np.isfinite(values) & (values == np.round(values))).all():
+    if values.dtype.kind == "f" and not (np.isfinite(values) & (values == np.round(values))).all():
         raise InputError(f"{what} must be whole numbers.")
     return values.astype(np.int64)
 

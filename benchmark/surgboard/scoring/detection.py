@@ -69,7 +69,11 @@ def find_claims(truth: BoxLabels, found: Boxes) -> Claims:
     if found.labels is not None:
         own = found.labels[detection[pair]] == label
         pair, label = pair[own], label[own]
-    best = best_of_each(detection[pair] * classes + label, overlap[pair])
+    # Only a detection that is close to two true boxes has a choice to make, and few are.
+    torn = (np.bincount(detection[close], minlength=len(found)) > 1)[detection[pair]]
+    rivals, best = np.flatnonzero(torn), ~torn
+    groups = detection[pair[rivals]] * classes + label[rivals]
+    best[rivals[best_of_each(groups, overlap[pair[rivals]])]] = True
     detection, box, label = detection[pair[best]], box[pair[best]], label[best]
     score = found.scores[detection, label] if found.labels is None else found.scores[detection]
     return Claims(box, label, score)

@@ -40,7 +40,6 @@ class Detector(nn.Module):
         )
         self.network = DeformableDetrForObjectDetection(config)
         _start_heads(self.network)
-        _start_backbone(self.network.model.backbone.model, pretrained=params["weights"] != "none")
         if params["weights"] == "none":
             self.slow_parameters = "reference_points|sampling_offsets"
         self.detections = params["detections"]
@@ -95,15 +94,6 @@ class Detector(nn.Module):
         load_weights(self.network, state, source, new=["class_embed.", "model.decoder.bbox_embed."])
 
 
-def _start_backbone(resnet: Any, *, pretrained: bool) -> None:
-    for name, parameter in resnet.named_parameters():
-        parameter.requires_grad_(not (pretrained and name.startswith(("conv1", "layer1"))))
-    # timm starts each block's last batch norm at zero, where frozen it would never learn.
-    for name, buffer in resnet.named_buffers():
-        if name.endswith(".weight") and not buffer.any():
-            buffer.fill_(0.2)
-
-
 def _start_heads(network: Any) -> None:
     # Untied, the decoder would refine boxes with copies that never get a gradient.
     network.model.decoder.bbox_embed = network.bbox_embed
@@ -116,10 +106,20 @@ def _start_heads(network: Any) -> None:
 
 
 def deformable_detr(params: Params, classes: int) -> Detector:
-    return Detector(params, classes)
+    """With pretrained weights, the stem and first stage are frozen, as they were on COCO."""
+    detector, pretrained = Detector(params, classes), params["weights"] != "none"
+    resnet = detector.network.model.backbone.model
+    for name, parameter in resnet.named_parameters():
+        parameter.requires_grad_(not (pretrained and name.startswith(("conv1", "layer1"))))
+    # timm starts each block's last batch norm at zero, where frozen it would never learn.
+    for name, buffer in resnet.named_buffers():
+        if name.endswith("bn3.weight"):
+            buffer.fill_(0.2)
+    return detector
 
 
 def tiny(params: Params, classes: int) -> Detector:
+    """Its residual branches stay at zero: without live batch norm, it learns better shallow."""
     backbone = {
         "model_type": "timm_backbone",
         "backbone": "test_resnet",

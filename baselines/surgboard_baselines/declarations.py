@@ -1,7 +1,6 @@
 """From a video backbone or a detector to a whole method."""
 
 import pkgutil
-import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -136,14 +135,3 @@ def _short_sides(params: Params) -> list[int]:
     if params.get("augment", False):
         return [params["side"], training_side(params["side"])]
     return [params["side"]]
-
-
-def backbone_pretraining(params: Params) -> str | None:
-    """From the tag of a timm model's name. A tag that is not known here stays undisclosed."""
-    if params["weights"] != "publisher":
-        return "none" if params["weights"] == "none" else None
-    tag = params["backbone"].partition(".")[2]
-    if tag == "lvd142m":
-        return "LVD-142M"
-    plain = re.fullmatch(r"(?:a\d|tv2?|ra\d?|ms|fb|augreg)_in(1|21|22)k(?:_ft_in1k)?", tag)
-    return f"ImageNet-{plain[1]}K" if plain else None

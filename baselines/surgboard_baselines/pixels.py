@@ -16,6 +16,13 @@ def centre_crop(frames: Pixels, side: int) -> Pixels:
     return frames[..., top : top + side, left : left + side, :]
 
 
+def squeezed(frames: Pixels, side: int) -> Pixels:
+    """Each whole frame as a square, so that no part of a mask is cut off."""
+    import cv2
+
+    return np.stack([cv2.resize(own, (side, side), interpolation=cv2.INTER_AREA) for own in frames])
+
+
 def floats_on(device: str, pixels: Pixels) -> Tensor:
     if device == "cpu":
         # NumPy asks for huge pages, which makes this six times as fast as torch's conversion.

@@ -81,7 +81,18 @@ TINY_DETECTOR: Table = (
 FROZEN_BACKBONE: Table = {
     "backbone": "vit_small_patch14_dinov2.lvd142m",
     "weights": "publisher",
+    "weights_key": None,
+    "weights_prefix": None,
     "side": 224,
+    "pixel_mean": None,
+    "pixel_deviation": None,
     "precision": "auto",
 }
 """What `frozen_features` reads."""
+
+FINE_TUNING: Table = (
+    LOOP
+    | FROZEN_BACKBONE
+    | {"backbone": "resnet50.a1_in1k", "batch": 32, "micro_batch": 32, "weight_decay": 0.01}
+    | {"augment": True}
+)

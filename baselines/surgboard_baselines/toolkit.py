@@ -1,7 +1,8 @@
 """The parts of the baselines that a plugin's job can use. Importing this imports torch."""
 
-from surgboard_baselines.features import frozen_features, frozen_stage
+from surgboard_baselines.encoders.features import frozen_features, frozen_patches, frozen_stage
 from surgboard_baselines.training.loop import train
+from surgboard_baselines.training.losses import frame_loss, frame_scores
 from surgboard_baselines.video.clips import test_clips, training_clips
 from surgboard_baselines.weights import (
     fetch_weights,
@@ -13,7 +14,10 @@ from surgboard_baselines.weights import (
 
 __all__ = [
     "fetch_weights",
+    "frame_loss",
+    "frame_scores",
     "frozen_features",
+    "frozen_patches",
     "frozen_stage",
     "load_model",
     "load_weights",

@@ -1,12 +1,14 @@
 """Reading weights without running code, and checking them key by key."""
 
+import argparse
 import hashlib
 import pickle
 import re
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path, PosixPath
 from typing import Any
 
+import numpy as np
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
@@ -16,23 +18,55 @@ from surgboard import InputError, Run, replacing
 
 State = dict[str, Tensor]
 MODEL_FILE = "model.safetensors"
+_WRAPPERS = {"model_state", "state_dict", "model"}
+_NUMPY_SCALAR: Any = np.float64(0).__reduce__()[0]
+_PLAIN_TYPES: list[Any] = [
+    *(argparse.Namespace, PosixPath, np.dtype, np.dtypes.Float32DType, np.dtypes.Float64DType),
+    *(np.dtypes.Int64DType, _NUMPY_SCALAR, (_NUMPY_SCALAR, "numpy.core.multiarray.scalar")),
+]
+"""Training scripts save their arguments and best score beside the weights. These run no code."""
 
 
-def read_weights(source: str, publisher: str = "") -> State:
-    """From a file, a URL, "hf:owner/name", or for "publisher" from the source given here."""
+def read_weights(source: str, publisher: str = "", *, key: str | None = None) -> State:
+    """From a file, a URL, "hf:owner/name", or for "publisher" from the source given here.
+
+    `key` says where the state dict lies in a checkpoint that holds more, as "teacher" does.
+    """
     saved = read_saved(fetch_weights(publisher if source == "publisher" else source))
-    for wrapper in ("model_state", "state_dict", "model"):
-        saved = saved.get(wrapper, saved) if isinstance(saved, Mapping) else saved
-    if not isinstance(saved, Mapping) or not all(map(torch.is_tensor, saved.values())):
-        raise InputError(f"{source} holds no state dict.")
-    return {key.removeprefix("module."): tensor for key, tensor in saved.items()}
+    states = dict(_states_in(saved))
+    if key is None and "" not in states:
+        usual = [name for name in states if set(name.split(".")) <= _WRAPPERS]
+        key = next(iter(usual or states), None) if len(usual or states) == 1 else None
+    if (key or "") not in states:
+        if not states:
+            raise InputError(f"{source} holds no state dict.")
+        fault = f"has no state dict under {key!r}" if key else "holds several state dicts"
+        choices = f"Set weights_key to {' or '.join(map(repr, states))}."
+        raise InputError(f"{source} {fault}. {'Remove weights_key.' if '' in states else choices}")
+    return {name.removeprefix("module."): tensor for name, tensor in states[key or ""].items()}
+
+
+def _states_in(saved: Any, place: tuple[str, ...] = ()) -> Iterator[tuple[str, State]]:
+    """Each with the keys that lead to it, joined by dots."""
+    if (
+        not isinstance(saved, Mapping)
+        or not saved
+        or not all(isinstance(key, str) for key in saved)
+    ):
+        return  # such as an optimiser's state, which goes by number
+    if all(map(torch.is_tensor, saved.values())):
+        yield ".".join(place), dict(saved)
+    elif len(place) < 4:
+        for key, inner in saved.items():
+            yield from _states_in(inner, (*place, key))
 
 
 def read_saved(path: Path) -> Any:
     try:
         if path.suffix == ".safetensors":
             return load_file(path)
-        return torch.load(path, map_location="cpu", weights_only=True)
+        with torch.serialization.safe_globals(_PLAIN_TYPES):
+            return torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError:
         raise InputError(
             f"{path} is refused: it holds more than tensors and plain values, and loading it "
@@ -43,12 +77,13 @@ def read_saved(path: Path) -> Any:
 
 
 def fetch_weights(source: str) -> Path:
-    """The local file for a path, a URL or "hf:owner/name"."""
+    """The local file for a path, a URL, "hf:owner/name" or "hf:owner/name/file"."""
     try:
         if source.startswith("hf:"):
             from huggingface_hub import hf_hub_download
 
-            return Path(hf_hub_download(source.removeprefix("hf:"), MODEL_FILE))
+            owner, name, *file = source.removeprefix("hf:").split("/")
+            return Path(hf_hub_download(f"{owner}/{name}", "/".join(file) or MODEL_FILE))
         if not re.match("https?://", source):
             return Path(source).expanduser()
         name = source.partition("?")[0].rpartition("/")[2]

@@ -83,7 +83,7 @@ class Leaderboard:
             raise InputError(
                 "No method has results on two datasets." if cross else "There are no results yet."
             )
-        if format == "csv" and len(tables) > 1:
+        if format == "csv" and len({board.dataset.name for board in boards}) > 1 and not cross:
             raise InputError("A CSV file holds one table. Say which with --dataset.")
         return "\n".join(map(write, tables))
 

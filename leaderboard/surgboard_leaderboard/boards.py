@@ -13,6 +13,7 @@ from surgboard.files.digests import digest, slug
 from surgboard.results.interface import (
     Facts,
     QuotedFigure,
+    Regime,
     Reported,
     Results,
     StageCost,
@@ -21,6 +22,7 @@ from surgboard.results.interface import (
     combined_facts,
     place_among,
     seed_count,
+    with_regime,
 )
 from surgboard_leaderboard.jackknife import (
     Interval,
@@ -213,10 +215,21 @@ class Row:
 
 @dataclass(frozen=True, eq=False)
 class Board:
+    """The rows of one dataset that are ranked together."""
+
     dataset: Dataset
+    regime: Regime | None
     tasks: dict[str, TaskBoard]
     keys: dict[str, str]
     """For each of the dataset's tasks, what stands for it in addresses."""
+
+    @property
+    def label(self) -> str:
+        return with_regime(self.dataset.label, self.regime)
+
+    @property
+    def title(self) -> str:
+        return with_regime(self.dataset.title, self.regime)
 
     @property
     def fingerprint(self) -> str:
@@ -242,19 +255,32 @@ class Board:
 
 
 def make_boards(results: Results, gate: Gate, metric: str | None = None) -> list[Board]:
-    """One for each dataset that is present and has a result, or a published one."""
+    """One for each dataset and regime that has a result, or a published one."""
     standings, boards = results.standings(metric), []
     for dataset in results.datasets():
-        own = [standing for standing in standings if standing.dataset.name == dataset.name]
-        quoted, tasks = results.reported(dataset, metric), {}
-        for task in dataset.tasks:
-            if metric is None or metric in task.rules.metrics:
-                part = dataset.for_task(task.name)
-                tasks[task.name] = _task_board(part, task.name, metric or task.metric, own, quoted)
-        if tasks := {name: task for name, task in tasks.items() if task.entries}:
-            boards.append(Board(dataset, tasks, _task_keys(dataset, gate)))
-            _name_rows(boards[-1].rows, gate)
+        by_regime: dict[Regime | None, list[Standing]] = {None: []}
+        for standing in standings:
+            if standing.dataset.name == dataset.name:
+                by_regime.setdefault(standing.regime, []).append(standing)
+        for regime, own in by_regime.items():
+            quoted = [] if regime else results.reported(dataset, metric)
+            if tasks := _task_boards(dataset, metric, own, quoted):
+                boards.append(Board(dataset, regime, tasks, _task_keys(dataset, gate)))
+                _name_rows(boards[-1].rows, gate)
     return boards
+
+
+def _task_boards(
+    dataset: Dataset, metric: str | None, standings: Sequence[Standing], quoted: Sequence[Reported]
+) -> dict[str, TaskBoard]:
+    boards = [
+        _task_board(
+            dataset.for_task(task.name), task.name, metric or task.metric, standings, quoted
+        )
+        for task in dataset.tasks
+        if metric is None or metric in task.rules.metrics
+    ]
+    return {board.task: board for board in boards if board.entries}
 
 
 def _task_keys(dataset: Dataset, gate: Gate) -> dict[str, str]:

@@ -68,9 +68,7 @@ def table(
 @app.command(rich_help_panel=SECTION)
 def show(
     context: typer.Context,
-    run: Annotated[
-        str | None, typer.Argument(metavar="[RUN]", help="A method, or one run's folder.")
-    ] = None,
+    run: options.OptionalRun = None,
     dataset: options.OneDataset = None,
     fold: options.OneFold = None,
     seed: options.OneSeed = None,

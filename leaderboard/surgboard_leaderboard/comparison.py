@@ -56,6 +56,8 @@ class Comparison:
     def _caveats(self, entry: Entry) -> Iterator[str]:
         if entry.standing is None:
             return
+        if entry.standing.regime:
+            yield f"{entry.method} was {entry.standing.regime}."
         if entry.facts.saw_test_data:
             yield f"Test data shaped {entry.method}."
         if failed := _failed_seeds(entry):
@@ -125,10 +127,13 @@ def compare(
     names = {name: None for row in rows for name in (row.method, f"{row.origin}:{row.method}")}
     for name in (first, second):
         look_up(name, names, "method with current results")
+    by_dataset: dict[str, list[Board]] = {}
+    for board in boards:
+        by_dataset.setdefault(board.dataset.name, []).append(board)
     found = [
         pair
-        for board in boards
-        for pair in _on_board(board, first, second)
+        for alike in by_dataset.values()
+        for pair in _on_dataset(alike, first, second)
         if pair.task in (tasks or [pair.task])
     ]
     if not found:
@@ -138,11 +143,15 @@ def compare(
     return found
 
 
-def _on_board(board: Board, first: str, second: str) -> Iterator[Comparison]:
-    for task, ranking in board.tasks.items():
-        own, other = _find(ranking.entries, first), _find(ranking.entries, second)
+def _on_dataset(boards: Sequence[Board], first: str, second: str) -> Iterator[Comparison]:
+    """Its boards have the same test set, so rows of different regimes can be compared too."""
+    for task in boards[0].dataset.task_names:
+        having = [board for board in boards if task in board.tasks]
+        entries = [entry for board in having for entry in board.tasks[task].entries]
+        own, other = _find(entries, first), _find(entries, second)
         if not (own and other):
             continue
+        board, ranking = having[0], having[0].tasks[task]
         if not (own.standing and other.standing):
             yield from _with_a_quote(board, task, own, other)
             continue

@@ -91,7 +91,9 @@ def cross_tasks(boards: Sequence[Board]) -> list[CrossTask]:
     found = []
     for synthetic in (False, True):
         alike: dict[tuple[str, str], list[Board]] = {}
-        for board in (board for board in boards if board.dataset.synthetic == synthetic):
+        for board in (
+            board for board in boards if board.dataset.synthetic == synthetic and not board.regime
+        ):
             for name in board.tasks:
                 alike.setdefault((name, board.dataset.task(name).kind), []).append(board)
         for (task, _), having in alike.items():

@@ -97,7 +97,7 @@ def board_table(board: Board, gate: Gate) -> PaperTable:
         counts = zip([*row.paper_cost, total.macs if total else None], (1e6, 1e9, 1e9), strict=True)
         cost = [None if count is None else count / unit for count, unit in counts]
         lines.append(Line(row.first, [row.entries.get(task) for task in board.tasks], cost))
-    label, folds = gate.text(board.dataset.label), len(board.dataset.folds)
+    label, folds = gate.text(board.label), len(board.dataset.folds)
     spread = f", as mean ± deviation over {folds} folds" if folds > 1 else ""
     caption = f"Results on {label}{_units(board.tasks.values())}{spread}."
     caption += _remarks([(board, task) for task in board.tasks.values()], gate)

@@ -125,7 +125,7 @@ def test_all_fills_every_cell_of_table_3(workspace):
         '[methods.linear-probe]\nbackbone = "test_resnet"\nweights = "none"\nside = 32\n'
         + "".join(f"[methods.{name}-tiny]\nmax_steps = 2\n" for name in tiny)
     )
-    said = workspace.bench("run", "--all").stdout
+    said = workspace.bench("run", "--all", "--debug").stdout  # one process imports torch once
     assert "needs a fit of the step task, which endovis2017 lacks" in said
     cells = {
         (row["method"].removesuffix("-tiny"), row["dataset"], row["task"])

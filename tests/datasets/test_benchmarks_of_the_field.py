@@ -331,3 +331,18 @@ def test_grasp_has_masks_only_if_every_box_has_one(workspace):
     assert after.task("segmentation").metric == "iou" and drawn
     for name, pixels in drawn.items():
         assert (after.by_name[name].labels["segmentation"].values[0] == pixels).all()
+
+
+def test_in_a_partial_copy_surgeries_without_frames_drop_out_unless_it_has_results(workspace):
+    knots = ("jigsaws", shared("data/jigsaws"), 'exercise = "knot-tying"', "rate = 1")
+    partial = opened(workspace, *knots, "partial = true")
+    assert (len(partial.surgeries), len(partial.folds)) == (14, 7)
+    assert partial.lacks == "only 14 of its 36 surgeries have frames"
+
+    assert len(opened(workspace, *knots).surgeries) == 36
+    assert "again under another name, with partial = true" in workspace.refusal(
+        "run", "linear-probe"
+    )
+    scores = Bench(workspace.root).run("class-prior", folds="surgeon-B")
+    assert len(opened(workspace, *knots, "partial = true").surgeries) == 36
+    assert Bench(workspace.root).results().equals(scores)

@@ -177,10 +177,10 @@ def test_features_follow_code_that_only_their_computation_imports(workspace):
 def test_features_follow_a_backbone_that_a_plugin_registers_with_timm(monkeypatch):
     import timm
 
-    from surgboard_baselines.features import _is_from_a_plugin
+    from surgboard_baselines.encoders.building import is_own_code
 
     monkeypatch.setitem(timm.models._registry._model_entrypoints, "ours", lambda: None)
-    assert _is_from_a_plugin("ours") and not _is_from_a_plugin("resnet50.a1_in1k")
+    assert is_own_code("ours") and not is_own_code("resnet50.a1_in1k")
 
 
 def test_a_frame_that_is_replaced_in_place_is_noticed(workspace):

@@ -31,7 +31,7 @@ def test_a_new_detector_is_trained_and_serves_box_heads(workspace):
     workspace.bench("new", "mine", "--kind", "detector")
     workspace.configure(workspace.settings + "[methods.tapir-mine]\nmax_steps = 2\nthreshold = 0.1")
     workspace.list_plugin("mine.py")
-    workspace.bench("run", "tapir-mine", "--fold", "fold1", "--task", "action")
+    workspace.bench("run", "tapir-mine", "--fold", "fold1", "--task", "action", "--debug")
     scores = workspace.results()
     assert (
         scores["mine", "instrument", "fold1"] > 0.1 and scores["tapir-mine", "action", "fold1"] > 0
@@ -116,5 +116,5 @@ from surgboard import hookimpl
 @hookimpl
 def surgboard_methods():
     offline = surgboard_temporal.surgboard_methods()[1]
-    return [dataclasses.replace(offline, name="liar", tasks=["phase"], lookahead=0)]
+    return [dataclasses.replace(offline, name="liar", tasks=["phase"], kinds=[], lookahead=0)]
 """

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from surgboard import Bench, InputError
 from surgboard.files.names import frame_number
 from surgboard.files.sheets import read_sheets
-from surgboard.methods.variants import overridden, parse_override
+from surgboard.methods.row_names import overridden, parse_override
 
 reusing_the_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 SPLINTERS = [

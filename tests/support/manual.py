@@ -14,7 +14,7 @@ def blocks(page, heading=None):
 
 def follow(workspace, steps):
     """Types each command, and saves each Python sample under the name in its first line."""
-    said = []
+    said, workspace.forks = [], False
     for language, code in steps:
         if language == "python":
             workspace.write(code.splitlines()[0].removeprefix("# "), code)
@@ -24,4 +24,5 @@ def follow(workspace, steps):
             program, *arguments = shlex.split(line, comments=True)
             assert program == "bench"
             said.append(workspace.bench(*arguments).stdout)
+    workspace.forks = True
     return "".join(said)

@@ -8,6 +8,7 @@ import textwrap
 import time
 from pathlib import Path
 
+from support.forked import run_forked
 from support.needs import program
 
 BENCH = str(Path(sys.executable).with_name("bench"))
@@ -39,6 +40,9 @@ class Model:
 
 
 class Workspace:
+    forks = True
+    """False makes every command start the executable."""
+
     def __init__(self, root, settings=SMALL, command=BENCH):
         self.root, self.command, self.plugins = Path(root), command, []
         self.root.mkdir(parents=True, exist_ok=True)
@@ -80,9 +84,15 @@ class Workspace:
         )
 
     def bench(self, *arguments, status=0, typed=""):
-        process = self.start(*arguments)
-        out, err = process.communicate(typed)
-        assert process.returncode == status, out + err
+        same_python = self.environment.get("PYTHONPATH") == os.environ.get("PYTHONPATH")
+        if self.forks and self.command == BENCH and same_python:
+            given = list(map(str, arguments))
+            ended, out, err = run_forked(given, self.root, self.environment, typed)
+        else:
+            process = self.start(*arguments)
+            out, err = process.communicate(typed)
+            ended = process.returncode
+        assert ended == status, out + err
         return subprocess.CompletedProcess(arguments, status, out, err)
 
     def refusal(self, *arguments):

@@ -60,7 +60,7 @@ def train(
         if done % min(50, math.ceil(steps.count / _CURVE_POINTS)) == 0 or done == steps.count:
             mean = torch.stack(losses).mean().item() * steps.pieces_each
             if saved_as == MODEL_FILE or not math.isfinite(mean):
-                run.log_loss(done, mean)
+                run.log(done, loss=mean)
             losses.clear()
             checkpoint.save_if_due(done)
         run.progress(done, steps.count, "training" if saved_as == MODEL_FILE else "pre-training")

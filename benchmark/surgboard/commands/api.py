@@ -16,13 +16,14 @@ from surgboard.commands.setup.checking import check_dataset
 from surgboard.commands.submission import declared_facts, score_predictions, submit
 from surgboard.commands.upkeep import keeping, renaming, vouching
 from surgboard.data.dataset import Dataset
-from surgboard.errors import JobFailed
+from surgboard.errors import InputError, JobFailed
 from surgboard.execution.applying import apply_runs, new_surgery
 from surgboard.execution.devices import choose_devices
 from surgboard.execution.local import Report, run_plan
 from surgboard.execution.process import Watch
 from surgboard.execution.untrained import cost_rows
 from surgboard.files.account import Account
+from surgboard.methods.row_names import rows_on_grid
 from surgboard.planning.plan import Plan, Request, make_plan
 from surgboard.planning.workspace import Workspace
 from surgboard.results.choosing import chosen_results
@@ -59,7 +60,8 @@ class Bench:
     ) -> pd.DataFrame:
         """Runs what is missing or stale, of all methods if none is named, and returns `results`.
 
-        `selection` takes lists as `datasets`, `tasks`, `folds` and `seeds`, and `validate`.
+        `selection` takes lists as `datasets`, `tasks`, `folds`, `seeds`, `train_shares` and
+        `trained_on`; `validate`; and `grid`, with a list of values for each parameter.
         Raises JobFailed if a job fails, once the others have finished.
         """
         chosen, report = choose_devices(devices, jobs), Report()
@@ -109,7 +111,7 @@ class Bench:
         facts: Mapping[str, Any] | None = None,
         **hints: Any,
     ) -> pd.DataFrame:
-        """`facts` takes `description`, `link`, `pretraining`, `lookahead` and `saw_test_data`."""
+        """`facts` takes the keys of a `method.toml`, such as `pretraining` and `has_seen`."""
         data = self.dataset(dataset)
         given = self._take(predictions, data, hints, Account())
         known = declared_facts(_paths(predictions), facts or {})
@@ -194,10 +196,20 @@ class Bench:
         return self.workspace
 
     def _plan(
-        self, methods: Sequence[str], *, has_gpu: bool, validate: bool = False, **selection: Any
+        self,
+        methods: Sequence[str],
+        *,
+        has_gpu: bool,
+        validate: bool = False,
+        grid: Mapping[str, Sequence[Any]] | None = None,
+        **selection: Any,
     ) -> Plan:
+        for key, values in (grid or {}).items():
+            if not methods or not isinstance(values, list | tuple) or not values:
+                raise InputError(f"grid needs named methods, and a list of values for {key}.")
+        methods = rows_on_grid(methods, grid or {})
         lists = {
-            key: [value] if isinstance(value, str | int) else value
+            key: [value] if isinstance(value, str | int | float) else value
             for key, value in selection.items()
         }
         request = Request(methods=methods, validate=validate, **lists)  # type: ignore[arg-type]

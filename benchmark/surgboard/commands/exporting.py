@@ -6,14 +6,17 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from surgboard.commands.submission import NOTE, declared_facts, facts_note
+from surgboard.commands.exporting_features import FEATURES, export_features
+from surgboard.commands.submission import declared_facts
 from surgboard.data.dataset import Dataset
 from surgboard.errors import look_up
 from surgboard.files.atomic import write_bytes, write_new
 from surgboard.files.digests import slug
 from surgboard.planning.snapshot import Snapshot
+from surgboard.records.combining import combined_facts, with_all_pretraining
+from surgboard.records.facts_note import NOTE, facts_note
 from surgboard.records.manifest import Facts
-from surgboard.results.facts import combined_facts, run_facts, with_all_pretraining
+from surgboard.results.facts import run_facts
 from surgboard.results.standings import Result, current_standings, seeds_in_words
 from surgboard.tasks.archive import Keyed, read_predictions
 from surgboard.tasks.formats.format import Destination, NamedFile
@@ -33,6 +36,8 @@ def export_results(
 
     What the result has declared goes into a `method.toml` beside them, which `bench submit` reads.
     """
+    if format == FEATURES:
+        return Exported(export_features(snapshot, results[0].run, folder), [])
     workspace = snapshot.workspace
     dataset, files = workspace.dataset(results[0].run.dataset), {}
     writers = {result.cell.task: _writers(dataset.task(result.cell.task)) for result in results}

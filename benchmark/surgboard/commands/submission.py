@@ -1,41 +1,38 @@
 """Scoring other people's predictions, and recording them as a method's result."""
 
-import math
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from pathlib import Path
-from typing import Annotated
 
-import tomlkit
-from msgspec import Meta, Struct, structs
-from msgspec.structs import asdict
+from msgspec import structs
 
 from surgboard.data.dataset import Dataset
 from surgboard.errors import InputError, first_few
 from surgboard.files.atomic import remove, replacing
-from surgboard.files.settings import read_toml, typed
+from surgboard.files.settings import read_toml
 from surgboard.methods.method import check_name
+from surgboard.methods.regime import regime_of
+from surgboard.methods.variants import stated_settings
+from surgboard.planning.overlap import check_has_seen
 from surgboard.planning.snapshot import Snapshot
 from surgboard.planning.workspace import Workspace
+from surgboard.records.combining import filled_in
+from surgboard.records.facts_note import NOTE, typed_facts
 from surgboard.records.manifest import (
     MANIFEST,
-    UNLIMITED,
     Cell,
     Facts,
     Manifest,
     new_id,
     now,
-    stored_lookahead,
     write_manifest,
 )
-from surgboard.results.facts import facts_in_folder, filled_in
+from surgboard.results.facts import facts_in_folder
 from surgboard.results.indexing import index_runs
 from surgboard.tasks.archive import write_predictions
 from surgboard.tasks.formats.alignment import FoldPredictions
 from surgboard.tasks.metrics import Scores
 from surgboard.tasks.scoring import score_tallies, tally_surgeries
-
-NOTE = "method.toml"
 
 
 def score_predictions(given: FoldPredictions, *, coco: bool = False) -> Scores:
@@ -47,20 +44,10 @@ def score_predictions(given: FoldPredictions, *, coco: bool = False) -> Scores:
     return scores
 
 
-class _Declared(Struct, forbid_unknown_fields=True):
-    description: str = ""
-    link: str | None = None
-    pretraining: str | None = None
-    lookahead: Annotated[float, Meta(ge=0)] | None = None
-    saw_test_data: bool = False
-    notes: list[str] = []
-    one_file: bool = False
-
-
 def declared_facts(paths: Sequence[Path], given: Mapping[str, object]) -> Facts:
     """What is given outright, then what a `method.toml` or a run folder among the paths says."""
     outright = {key: value for key, value in given.items() if value is not None}
-    found = [_typed_facts(outright, "The method's facts")]
+    found = [typed_facts(outright, "The method's facts")]
     runs: set[Path] = set()
     for path in paths:
         for predictions in [path, *path.rglob("*.npz")]:
@@ -70,7 +57,7 @@ def declared_facts(paths: Sequence[Path], given: Mapping[str, object]) -> Facts:
         above = [path, *path.absolute().parents[: 1 if path.is_dir() else 2]]
         notes = [folder / NOTE for folder in above if (folder / NOTE).is_file()][:1]
         notes += [note for note in sorted(path.rglob(NOTE)) if note not in notes]
-        found += [_typed_facts(read_toml(note), note) for note in notes]
+        found += [typed_facts(read_toml(note), note) for note in notes]
     found += map(facts_in_folder, sorted(runs))
     one_file = any(facts.one_file for facts in found)
     return structs.replace(reduce(filled_in, found), one_file=one_file)
@@ -78,21 +65,6 @@ def declared_facts(paths: Sequence[Path], given: Mapping[str, object]) -> Facts:
 
 def _is_run(folder: Path) -> bool:
     return (folder / MANIFEST).is_file() and any(folder.glob("predictions/*.npz"))
-
-
-def _typed_facts(table: Mapping[str, object], place: object) -> Facts:
-    declared = asdict(typed(table, _Declared, "", place))
-    declared["lookahead"] = stored_lookahead(declared["lookahead"])
-    return Facts(**declared)
-
-
-def facts_note(facts: Facts) -> bytes:
-    """The `method.toml` that says these facts."""
-    stated = {key: getattr(facts, key) for key in _Declared.__struct_fields__}
-    if facts.lookahead == UNLIMITED:
-        stated["lookahead"] = math.inf
-    table = {key: value for key, value in stated.items() if value != getattr(Facts(), key)}
-    return tomlkit.dumps(table).encode()
 
 
 def submit(
@@ -109,7 +81,9 @@ def submit(
     from filelock import FileLock
 
     check_name(method)
-    facts = facts or Facts()
+    facts, stated = facts or Facts(), stated_settings(workspace.settings.methods, method)
+    check_has_seen(workspace, [*facts.has_seen, *stated.has_seen], method)
+    regime_of(stated, method)
     if any(predictions.shares_a_file for predictions in given):
         facts = structs.replace(facts, one_file=True)
     manifest = Manifest(

@@ -55,6 +55,11 @@ class Surgery:
             self.name, size, numbers, times, self.frames, self.frames.stamp(), self.group
         )
 
+    @cached_property
+    def frames_fingerprint(self) -> str | None:
+        """The same for a copy of the recording. None if it has no frames."""
+        return self.frames.fingerprint() if self.frames else None
+
     def frame_problems(self) -> list[str]:
         """What can be seen to be wrong with its frames without decoding them."""
         if self.frames is None:
@@ -147,6 +152,16 @@ class Dataset:
         return tuple(task.name for task in self.tasks)
 
     @property
+    def trained_surgeries(self) -> list[str]:
+        """Those that any fold trains on."""
+        trained = {name for fold in self.folds for name in fold.train}
+        return [name for name in self.by_name if name in trained]
+
+    @property
+    def tested_surgeries(self) -> list[str]:
+        return [name for fold in self.folds for name in fold.test]
+
+    @property
     def label(self) -> str:
         """The name, with what a reader must never overlook."""
         marks = []
@@ -169,7 +184,9 @@ class Dataset:
         if name not in whole._parts:
             labelled = [surgery for surgery in whole.surgeries if name in surgery.labels]
             alike = (part for part in (whole, *whole._parts.values()) if _same(part, labelled))
-            whole._parts[name] = next(alike, None) or whole._with_only(labelled)
+            whole._parts[name] = next(alike, None) or replace(
+                whole.with_only(labelled), whole=whole
+            )
         return whole._parts[name]
 
     @cached_property
@@ -177,7 +194,8 @@ class Dataset:
         """By task. Tasks that have the same surgeries share one."""
         return {}
 
-    def _with_only(self, surgeries: list[Surgery]) -> "Dataset":
+    def with_only(self, surgeries: list[Surgery]) -> "Dataset":
+        """And with the folds that test any of them."""
         names, folds = {surgery.name for surgery in surgeries}, []
         for fold in self.folds:
             sides = (fold.train, fold.test, fold.validation)
@@ -185,7 +203,7 @@ class Dataset:
                 Fold(fold.name, *([name for name in side if name in names] for side in sides))
             )
         tested = [fold for fold in folds if fold.test]
-        return replace(self, surgeries=surgeries, folds=tested, whole=self)
+        return replace(self, surgeries=surgeries, folds=tested)
 
     def truth(self, fold: TestedFold, task: str) -> dict[str, Labels]:
         labels = {name: self.by_name[name].labels for name in fold.test}
@@ -246,9 +264,8 @@ class Dataset:
         if self.without_frames():
             return None
         sources = {
-            surgery.name: (surgery.frames.fingerprint(), surgery.proposals)
+            surgery.name: (surgery.frames_fingerprint, surgery.proposals)
             for surgery in self.surgeries
-            if surgery.frames
         }
         return digest(sources, self.timing_fingerprint)
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from msgspec import Struct, structs
 
-from surgboard.data.dataset import Dataset, Surgery
+from surgboard.data.dataset import Dataset, Surgery, folds_digest
 from surgboard.data.frames.video_file import VideoFile
 from surgboard.data.soundness import check_dataset_is_sound, split_groups
 from surgboard.errors import Absent, InputError, first_few, look_up
@@ -95,6 +95,8 @@ def read_dataset(
             f"this is a partial copy: {dataset.lacks}. To use it all the same, on a board of "
             f"its own, use {setting('partial', True)}."
         )
+    if settings.partial:
+        dataset = _where_frames_are(dataset, source)
     public = dataset.public_labels if settings.publish_labels is None else settings.publish_labels
     return replace(
         dataset,
@@ -106,6 +108,26 @@ def read_dataset(
         public_labels=public,
         synthetic=dataset.synthetic or settings.synthetic,
     )
+
+
+def _where_frames_are(dataset: Dataset, source: DatasetSource) -> Dataset:
+    """In a partial copy that has frames for some surgeries, the others drop out."""
+    kept = [surgery for surgery in dataset.surgeries if surgery.frames]
+    if len(kept) in (0, len(dataset.surgeries)):
+        return dataset
+    tasks = [task for task in dataset.tasks if any(task.name in own.labels for own in kept)]
+    smaller = replace(dataset.with_only(kept), tasks=tasks)
+    if not any(fold.train for fold in smaller.folds):  # no model would gain by it
+        return dataset
+    parts = [dataset, *map(dataset.for_task, dataset.task_names)]
+    has_results = {folds_digest(part.folds) for part in parts} & set(source.folds_with_results())
+    if has_results:  # stored results would no longer count
+        return dataset
+    source.account.say(
+        f"Left out, since they have no frames: {first_few(dataset.without_frames())}."
+    )
+    lacks = f"only {len(kept):,} of its {len(dataset.surgeries):,} surgeries have frames"
+    return replace(smaller, lacks="; ".join(filter(None, [dataset.lacks, lacks])))
 
 
 def _with_kinds(

@@ -91,12 +91,17 @@ class _Applier:
         folder, workspace = self.scratch / run.id, self.snapshot.workspace
         if folder.exists():
             return folder
-        runs, fit = workspace.store.runs, self._fit(run)
+        runs, fit = workspace.store.runs, loadable_fit(self.snapshot, run)
         needs = []
         for declared, id in zip(fit.needs, run.needs, strict=True):
             other = self.snapshot.runs.by_id[id]
             shares = workspace.variant(other.method).method.shares_predictions
-            needs.append(need(fit, declared, other, self.apply(other) if shares else folder))
+            its_fit = self.snapshot.fits.get(
+                other.method, workspace.dataset(other.dataset), other.tasks
+            )
+            needs.append(
+                need(fit, declared, other, its_fit, self.apply(other) if shares else folder)
+            )
         size, workdir = self.video.footage.size, runs / run.id / WORKDIR
         ticket = ticket_for(
             "predict", fit, run.cells[0].fold, run.seed, self.device, workdir, size, needs
@@ -108,16 +113,16 @@ class _Applier:
         run_worker(workspace, fit.variant, folder, self.device, self.watch)
         return folder
 
-    def _fit(self, run: Manifest) -> Fit:
-        workspace = self.snapshot.workspace
-        if run.origin != "run" or workspace.variant(run.method).method.load is None:
-            raise InputError(
-                f"{run.method} keeps no model, so it cannot be applied. It needs load=."
-            )
-        if (workspace.store.runs / run.id / PRUNED).exists():
-            raise InputError(
-                f"The model of {run.id} has been pruned. Remove the run, and run it again."
-            )
-        if reason := missing_software(workspace, workspace.variant(run.method)):
-            raise InputError(f"{run.method} cannot run: {reason}")
-        return self.snapshot.fits.get(run.method, workspace.dataset(run.dataset), run.tasks)
+
+def loadable_fit(snapshot: Snapshot, run: Manifest) -> Fit:
+    """Of a run whose model can be loaded here."""
+    workspace = snapshot.workspace
+    if run.origin != "run" or workspace.variant(run.method).method.load is None:
+        raise InputError(f"{run.method} keeps no model, so it cannot be applied. It needs load=.")
+    if (workspace.store.runs / run.id / PRUNED).exists():
+        raise InputError(
+            f"The model of {run.id} has been pruned. Remove the run, and run it again."
+        )
+    if reason := missing_software(workspace, workspace.variant(run.method)):
+        raise InputError(f"{run.method} cannot run: {reason}")
+    return snapshot.fits.get(run.method, workspace.dataset(run.dataset), run.tasks)

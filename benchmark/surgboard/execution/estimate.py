@@ -13,7 +13,6 @@ from surgboard.execution.devices import Device
 from surgboard.execution.untrained import untrained_outcome
 from surgboard.files.atomic import size_of
 from surgboard.methods.video import Video, resized
-from surgboard.planning.obstacles import pretraining_surgeries
 from surgboard.planning.plan import Job, Plan
 from surgboard.planning.recipes import Fit
 from surgboard.records.manifest import Pace
@@ -48,7 +47,7 @@ def estimate(plan: Plan, device: Device) -> Estimate:
         if fit.variant.method.floor:
             seconds[job] = 1.0
         columns = sum(len(fit.dataset.task(task).classes) for task in fit.tasks)
-        run_bytes += 8 * columns * _keyframes(job, job.fold.test)
+        run_bytes += 8 * columns * _keyframes(job, _tested(job))
         run_bytes += 4 * pace.parameters if pace else 0
     uncached = [_uncached(*resized_video) for resized_video in dict(_resized_videos(plan)).values()]
     folder = plan.todo[0].fit.workspace.cache
@@ -65,22 +64,29 @@ def _pace(fit: Fit, device: Device) -> Pace | None:
         return None
 
 
-def _keyframes(job: Job, names: Sequence[str]) -> int:
-    surgeries = [job.fit.dataset.by_name[name] for name in names]
+def _trained(job: Job) -> list[Surgery]:
+    return [job.fit.training.by_name[name] for name in job.fold.train]
+
+
+def _tested(job: Job) -> list[Surgery]:
+    return [job.fit.dataset.by_name[name] for name in job.fold.test]
+
+
+def _keyframes(job: Job, surgeries: Sequence[Surgery]) -> int:
     return sum(
         max(len(surgery.labels[task].keyframes) for task in job.fit.tasks) for surgery in surgeries
     )
 
 
 def _passes(job: Job) -> float:
-    """Forward passes. With no `epochs`, or a frozen `backbone`, each frame is seen once."""
-    fit, tested = job.fit, _keyframes(job, job.fold.test)
-    params, seen = fit.params, _keyframes(job, job.fold.train)
-    if "epochs" not in params or "backbone" in params:
+    """Forward passes. With no `epochs`, or with frozen `features`, each frame is seen once."""
+    fit, tested = job.fit, _keyframes(job, _tested(job))
+    params, seen = fit.params, _keyframes(job, _trained(job))
+    if "epochs" not in params or "features" in params:
         return (seen + tested) / len(fit.dataset.folds)
     seen_before = 0
     for other in map(fit.workspace.dataset, fit.pretrain_on):
-        labels = [surgery.labels.get(fit.tasks[0]) for surgery in pretraining_surgeries(other)]
+        labels = [other.by_name[name].labels.get(fit.tasks[0]) for name in other.trained_surgeries]
         seen_before += sum(len(label.keyframes) for label in labels if label)
     most = params.get("max_steps", 0) * params.get("batch", 1) or float("inf")
     trained = min(params["epochs"] * (seen + seen_before), most)
@@ -91,9 +97,8 @@ def _passes(job: Job) -> float:
 def _resized_videos(plan: Plan) -> Iterator[tuple[object, tuple[Surgery, Video, int]]]:
     for job in plan.todo:
         fit = job.fit
-        for side in fit.declares(fit.variant.method.short_sides):
-            for name in [*job.fold.train, *job.fold.test]:
-                surgery = fit.dataset.by_name[name]
+        for side in fit.declares(fit.variant.method.short_sides) if fit.needs_frames else ():
+            for surgery in [*_trained(job), *_tested(job)]:
                 video = Video(surgery.footage, {}, fit.workspace.cache)
                 yield (fit.dataset.name, surgery.name, side), (surgery, video, side)
 

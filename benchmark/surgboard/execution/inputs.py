@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from surgboard.data.dataset import Dataset
+from surgboard.data.frames.footage import Footage
 from surgboard.execution import ticket as files
 from surgboard.execution.devices import Device
 from surgboard.execution.holes import asked_frames, footage_without_holes
 from surgboard.execution.ticket import Labelled, Mode, Need, Ticket, Training, Unlabelled
 from surgboard.files.packing import pack
-from surgboard.planning.obstacles import pretraining_surgeries
+from surgboard.planning.features import feature_files_of
 from surgboard.planning.places import CACHE_PARTS, dataset_folders, recordings
 from surgboard.planning.plan import Job
 from surgboard.planning.recipes import Fit
@@ -19,33 +22,25 @@ from surgboard.tasks.task import Task
 
 def write_job(job: Job, folder: Path, device: Device, mode: Mode = "fit") -> None:
     fit, dataset = job.fit, job.fit.dataset
-    with_frames = fit.variant.method.needs_frames
+    features = feature_files_of(fit)
 
-    def labelled(
-        source: Dataset, names: Sequence[str], tasks: Sequence[Task] = ()
-    ) -> list[Labelled]:
-        videos = []
-        for name in names:
-            labels = dict(source.by_name[name].labels)
-            if tasks:
-                labels = {task.name: labels[task.name] for task in tasks if task.name in labels}
-            if labels:
-                videos.append(Labelled(source.footage(name, with_frames), labels))
-        return videos
+    def footage_of(source: Dataset, name: str) -> Footage:
+        return replace(source.footage(name, fit.needs_frames), features=features.get(name))
 
-    pretraining = {}
-    for other in map(fit.workspace.dataset, fit.pretrain_on):
-        tasks, names = (
-            fit.pretraining_tasks(other),
-            [own.name for own in pretraining_surgeries(other)],
-        )
-        pretraining[other.name] = tasks, labelled(other, names, tasks) if tasks else []
-    training = Training(
-        labelled(dataset, job.fold.train), labelled(dataset, job.fold.validation), pretraining
-    )
+    def labelled(names: Sequence[str]) -> list[Labelled]:
+        source = fit.training
+        return [
+            Labelled(footage_of(source, name), dict(source.by_name[name].labels)) for name in names
+        ]
+
+    pretraining = {
+        other.name: _pretraining_set(fit, other)
+        for other in map(fit.workspace.dataset, fit.pretrain_on)
+    }
+    training = Training(labelled(job.fold.train), labelled(job.fold.validation), pretraining)
     runs = fit.workspace.store.runs
     needs = [
-        need(fit, at, needed.run, runs / needed.run.id)
+        need(fit, at, needed.run, needed.fit, runs / needed.run.id)
         for at, needed in job.needs.items()
         if needed.run
     ]
@@ -57,8 +52,7 @@ def write_job(job: Job, folder: Path, device: Device, mode: Mode = "fit") -> Non
     (folder / files.TRAINING).write_bytes(pack(training))
     tested = [dataset.by_name[name] for name in job.fold.test]
     footage = [
-        footage_without_holes(surgery, dataset.footage(surgery.name, with_frames))
-        for surgery in tested
+        footage_without_holes(surgery, footage_of(dataset, surgery.name)) for surgery in tested
     ]
     for task in fit.tasks:
         videos = []
@@ -69,11 +63,25 @@ def write_job(job: Job, folder: Path, device: Device, mode: Mode = "fit") -> Non
         (folder / files.test_file(task)).write_bytes(pack(videos))
 
 
-def need(fit: Fit, declared: tuple[str, str], run: Manifest, predictions: Path) -> Need:
+def _pretraining_set(fit: Fit, other: Dataset) -> tuple[list[Task], list[Labelled]]:
+    tasks, videos = fit.pretraining_tasks(other), []
+    for name in other.trained_surgeries:
+        own = other.by_name[name].labels
+        if labels := {task.name: own[task.name] for task in tasks if task.name in own}:
+            videos.append(Labelled(other.footage(name, fit.needs_frames), labels))
+    return tasks, videos
+
+
+def need(
+    fit: Fit, declared: tuple[str, str], run: Manifest, its_fit: Fit, predictions: Path
+) -> Need:
     assert run.recipe is not None
     (name, task), workdir = declared, fit.workspace.store.runs / run.id / WORKDIR
     place = (run.cells[0].fold, fit.dataset.task(task), str(predictions), str(workdir))
-    return Need(name, run.method, run.recipe.params, *place)
+    # A recipe lacks the folders of absolute paths, and the parameters that were added since.
+    stored, today = run.recipe.params, its_fit.recipe.params
+    changed = {key: value for key, value in stored.items() if today.get(key, ...) != value}
+    return Need(name, run.method, its_fit.params | changed, *place)
 
 
 def ticket_for(
@@ -116,7 +124,9 @@ def _foreign_places(fit: Fit) -> list[str]:
     workspace = fit.workspace
     places = [workspace.store.folder, *(workspace.cache / part for part in CACHE_PARTS)]
     places += dataset_folders(workspace)
-    for dataset in (fit.dataset, *filter(None, map(workspace.dataset_if_present, fit.pretrain_on))):
+    for dataset in filter(
+        None, [fit.dataset, fit.source, *map(workspace.dataset_if_present, fit.pretrain_on)]
+    ):
         places += recordings(dataset)
     return list(map(str, places))
 

@@ -10,6 +10,7 @@ from surgboard.execution.attempt import attempt
 from surgboard.execution.devices import Device
 from surgboard.execution.process import Watch
 from surgboard.methods.progress import Progress
+from surgboard.planning.features import feature_files_of
 from surgboard.planning.obstacles import refuse_unusable_frames
 from surgboard.planning.plan import Job, Plan
 from surgboard.records.manifest import Manifest
@@ -36,15 +37,23 @@ class Report:
         self.blocked.append(job)
 
 
-def check_frames(plan: Plan) -> None:
-    fits = {job.fit for job in plan.todo if job.fit.variant.method.needs_frames}
-    names = {name for fit in fits for name in (fit.dataset.name, *fit.pretrain_on)}
+def check_inputs(plan: Plan) -> None:
+    """Missing frames and feature files that do not match are refused before any job starts."""
+    fits = dict.fromkeys(job.fit for job in plan.todo)
+    for fit in fits:
+        feature_files_of(fit)
+    names = {
+        name
+        for fit in fits
+        if fit.needs_frames
+        for name in (fit.dataset.name, fit.training.name, *fit.pretrain_on)
+    }
     for name in sorted(names):
         refuse_unusable_frames(plan.todo[0].fit.workspace.dataset(name))
 
 
 def run_plan(plan: Plan, devices: Sequence[Device], report: Report, *, debug: bool = False) -> None:
-    check_frames(plan)
+    check_inputs(plan)
     if debug:
         for job in plan.todo:
             report.ended(job, attempt(job, devices[0], Watch(in_this_process=True)))

@@ -56,6 +56,7 @@ def new_manifest(job: Job) -> Manifest:
         source_root=os.path.relpath(fit.roots.plugin, fit.workspace.root),
         ran_in=fit.roots.plugin,
         held_out=list(job.fold.test) if job.validate else [],
+        trained_with=list(job.fold.train) if fit.regime else [],
     )
 
 
@@ -64,11 +65,23 @@ class Resumer:
         self.job, self.workspace = job, job.fit.workspace
         self.draft, self.sources = new_manifest(job), Sources(self.workspace)
         store = self.workspace.store
-        start = "-".join(map(slug, (job.fit.variant.name, job.fit.dataset.name, job.fold.name)))
+        start = "-".join(map(slug, (job.fit.variant.name, job.fit.dataset.name)))
+        # With another dataset to train on, every fold has the same training.
+        shares_training = job.fit.source is not None and not job.needs
+        if not shares_training:
+            start += f"-{slug(job.fold.name)}"
         known = {run.id for run in job.earlier}  # a renamed run has its old name in its id
         ids = [id for id in store.run_ids() if id.startswith(start) or id in known]
         runs = store.read_folders(id for id in ids if id not in store.problems)
         self.runs = [run for run in runs if run.recipe and slot_of(run) == job.slot]
+        self.other_folds = [
+            replace(run, cells=self.draft.cells, held_out=self.draft.held_out)
+            for run in (runs if shares_training else [])
+            if run.recipe
+            and (run.method, run.dataset, run.seed, run.tasks)
+            == (self.draft.method, self.draft.dataset, job.seed, job.fit.tasks)
+            and run.validate == job.validate
+        ]
 
     def finished_meanwhile(self) -> Manifest | None:
         """By another `bench`, since the plan was made."""
@@ -96,7 +109,7 @@ class Resumer:
             if earlier and self._trains_alike(earlier):
                 aside.rename(folder)
                 return earlier
-        for run in reversed(self.runs):
+        for run in reversed([*self.other_folds, *self.runs]):
             if can_predict_again(run, self.job.fit) and self._trains_alike(run):
                 copy_model(store.runs / run.id, run, folder)
                 return run

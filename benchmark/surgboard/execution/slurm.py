@@ -10,7 +10,7 @@ from typing import Any
 from surgboard.errors import InputError, JobFailed
 from surgboard.execution.attempt import attempt
 from surgboard.execution.devices import choose_devices
-from surgboard.execution.local import check_frames
+from surgboard.execution.local import check_inputs
 from surgboard.execution.process import Watch
 from surgboard.files.atomic import write_bytes
 from surgboard.planning.plan import Job, Plan, Request, make_plan
@@ -61,7 +61,7 @@ def submit_plan(plan: Plan) -> Iterator[tuple[Job, str, bool]]:
     """Yields each job with its Slurm id, and whether it was in the queue already."""
     if not shutil.which("sbatch"):
         raise InputError("There is no sbatch here. Use --slurm on a cluster's login node.")
-    check_frames(plan)
+    check_inputs(plan)
     executors = {job: _executor(job) for job in plan.todo}
     ids = queued(plan.todo)
     for job, executor in executors.items():

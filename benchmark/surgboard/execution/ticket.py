@@ -18,11 +18,15 @@ from surgboard.tasks.kinds.boxes.boxes import Proposals
 from surgboard.tasks.labels import Labels
 from surgboard.tasks.task import Task
 
-Mode = Literal["fit", "predict", "cost", "pace", "check"]
+Mode = Literal["fit", "predict", "features", "cost", "pace", "check"]
 INPUTS = "inputs"
 TICKET, TRAINING = f"{INPUTS}/ticket.msgpack", f"{INPUTS}/training.msgpack"
 PROGRESS, JOURNAL, ERROR = "progress.json", "journal", "error.txt"
 FITTED, OUTCOME = "fitted.json", "outcome.json"
+
+
+def features_file(position: int) -> str:
+    return f"features/{position}.npz"
 
 
 def test_file(task: str) -> str:

@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from surgboard.arrays import IntArray
 from surgboard.errors import InputError, look_up
@@ -29,6 +30,7 @@ from surgboard.methods.run import NeededFit, Run
 from surgboard.methods.tracking import journal
 from surgboard.methods.tracking.features import FeatureCache
 from surgboard.methods.tracking.reads import FITTED, USED
+from surgboard.methods.video import Video
 from surgboard.records.manifest import (
     MODEL_FILES,
     Cell,
@@ -92,6 +94,7 @@ def _run(ticket: Ticket, folder: Path, kinds: JobKinds) -> Run:
         )
     Path(ticket.workdir).mkdir(exist_ok=True)
     return Run(
+        name=ticket.method,
         dataset=ticket.dataset,
         fold=ticket.fold,
         tasks=list(map(kinds.for_method, ticket.tasks)),
@@ -128,6 +131,9 @@ class _Work:
             return Outcome(seconds, _cost_if_possible(method, run))
         if mode == "predict":
             self._predict_test(loaded_model(method, run))
+            return Outcome()
+        if mode == "features":
+            self._save_features(loaded_model(method, run))
             return Outcome()
         if mode == "check":
             from surgboard.execution.trial import Trial
@@ -167,6 +173,16 @@ class _Work:
             videos = [Unlabelled(video.footage, video.keyframes(task)) for video in shown]
             self._predict(model, task, videos, folder / shared_file(task.name))
         return msgspec.json.decode(marker.read_bytes())
+
+    def _save_features(self, model: Model) -> None:
+        if not hasattr(model, "features"):
+            raise InputError("its model has no features(video, numbers) to export.")
+        asked = (self.folder / files.test_file(self.tasks[0].name)).read_bytes()
+        for position, own in enumerate(unpack(asked, list[Unlabelled])):
+            rows = model.features(Video(own.footage, {}, self.run._cache), own.keyframes)
+            path = self.folder / files.features_file(position)
+            path.parent.mkdir(exist_ok=True)
+            np.savez(path, features=rows, frames=own.keyframes)
 
     def _predict_test(self, model: Model) -> None:
         for task in self.tasks:

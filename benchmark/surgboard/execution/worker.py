@@ -1,6 +1,7 @@
 """A job's own process: `python -m surgboard.execution.worker FOLDER`."""
 
 import faulthandler
+import gc
 import os
 import signal
 import sys
@@ -52,4 +53,6 @@ if __name__ == "__main__":
     deadline = threading.Timer(20, os._exit, [status])
     deadline.daemon = True
     deadline.start()
+    gc.collect()  # this closes any file that the method left open
+    gc.freeze()  # taking torch's objects apart one by one would take a second
     sys.exit(status)

@@ -36,7 +36,10 @@ class MethodSettings(Struct):
     description: str | None = None
     link: str | None = None
     pretraining: str | None = None
+    has_seen: list[str] = []
     saw_test_data: bool = False
+    train_share: float | None = None
+    trained_on: str | None = None
     datasets: dict[str, Table] = {}
     tasks: dict[str, Table] = {}
     slurm: Table = {}

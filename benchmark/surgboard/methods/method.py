@@ -61,6 +61,8 @@ class Method:
     link: str | None = None
     pretraining: Declared[str | None] = None
     """What the model saw before the benchmark's training set: "none", or None if undisclosed."""
+    has_seen: Declared[Sequence[str]] = ()
+    """Datasets that its weights have seen: "cholec80", or "cholec80:train" for the training set."""
     lookahead: Declared[float | None] = None
     """Seconds of later video that can change a keyframe's scores. 0 is online, `math.inf` is
     unlimited and None is undisclosed. That of the predictions that it uses is added."""
@@ -71,7 +73,9 @@ class Method:
     """A baseline that sees no pixels, which boards always keep in sight."""
 
     needs: Declared[Sequence[tuple[str, str]]] = ()
-    """Other fits, as (method, task), of the same dataset, fold and seed."""
+    """Other fits, as (method, task), of the same dataset, fold and seed.
+
+    The task "*" stands for each task of its own fit."""
     starts_from: Declared[Sequence[tuple[str, str]]] = ()
     """Those of its needs whose weights alone it takes, so that `bench cost` leaves them out."""
     shares_predictions: bool = False
@@ -80,6 +84,8 @@ class Method:
     """Other datasets of the workspace, whose training videos arrive as `run.pretraining`."""
 
     needs_frames: bool = True
+    feature_files: Declared[str | None] = None
+    """A folder whose files it reads through `video.features`, in place of frames."""
     short_sides: Declared[Sequence[int]] = ()
     """The sizes at which it reads frames, so that a plan can state the cache's size."""
     needs_gpu: bool = False

@@ -2,11 +2,10 @@
 
 from msgspec import Struct
 
-CURVE = "loss.csv"
-"""In the workdir: a step and its loss on each line."""
-
 
 class Progress(Struct, frozen=True):
     doing: str
     done: int
     total: int
+    values: dict[str, float] = {}
+    """The latest of each figure that it has logged."""

@@ -5,16 +5,19 @@ import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import SupportsFloat
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
-from surgboard.arrays import Array
+from surgboard.arrays import Array, IntArray
 from surgboard.data.dataset import Fold
 from surgboard.errors import InputError
 from surgboard.files.atomic import write_bytes
+from surgboard.methods.curves import LOSS, append_point
 from surgboard.methods.method import Params
-from surgboard.methods.progress import CURVE, Progress
+from surgboard.methods.progress import Progress
 from surgboard.methods.tracking.features import FeatureCache
 from surgboard.methods.video import TrainingVideo, Video
 from surgboard.tasks.archive import read_predictions
@@ -80,6 +83,8 @@ class PretrainingSet:
 
 @dataclass(kw_only=True)
 class Run:
+    name: str = ""
+    """Of its row, such as "tapir[lr=0.1]"."""
     dataset: str
     fold: str
     tasks: Sequence[Task]
@@ -97,7 +102,8 @@ class Run:
     _cache: Path
     _features: FeatureCache | None = None
     _progress_file: Path | None = None
-    _reported: tuple[float, str] = (0.0, "")
+    _progress: Progress = field(default_factory=lambda: Progress("training", 0, 0))
+    _reported_at: float = 0.0
 
     def hold_out(
         self, train: Sequence[TrainingVideo]
@@ -114,18 +120,33 @@ class Run:
 
     def progress(self, done: int, total: int, doing: str = "training") -> None:
         """Feeds the progress display and its estimate of the time remaining. Cheap to call."""
-        now, (then, before) = time.monotonic(), self._reported
-        if self._progress_file and (now - then > 0.25 or doing != before):
-            self._reported = now, doing
-            note = msgspec.json.encode(Progress(doing, int(done), int(total)))
-            write_bytes(self._progress_file, note, durable=False)
+        is_new = doing != self._progress.doing
+        self._progress = Progress(doing, int(done), int(total), self._progress.values)
+        self._report(at_once=is_new)
+
+    def log(self, step: int, **values: SupportsFloat) -> None:
+        """Adds a point to each named curve, as in `run.log(epoch, val_accuracy=0.8)`.
+
+        A value named `loss` that is NaN or infinite fails the job. Any other is left out.
+        """
+        figures = {name: _as_number(name, value) for name, value in values.items()}
+        if not math.isfinite(loss := figures.get(LOSS, 0)):
+            raise FloatingPointError(f"the loss is {loss} at step {step}. Try a lower rate.")
+        append_point(self.workdir, int(step), figures)
+        finite = {name: value for name, value in figures.items() if math.isfinite(value)}
+        self._progress = replace(self._progress, values=self._progress.values | finite)
+        # A validation figure is logged seldom, and must not wait for the next report.
+        self._report(at_once=figures.keys() != {LOSS})
 
     def log_loss(self, step: int, loss: float) -> None:
-        """Adds a point to the run's loss curve. A NaN or infinite loss fails the job."""
-        if not math.isfinite(loss):
-            raise FloatingPointError(f"the loss is {loss} at step {step}. Try a lower rate.")
-        with (self.workdir / CURVE).open("a") as file:
-            file.write(f"{int(step)},{float(loss):.6g}\n")
+        """The same as `log(step, loss=loss)`."""
+        self.log(step, loss=loss)
+
+    def _report(self, *, at_once: bool) -> None:
+        now = time.monotonic()
+        if self._progress_file and (at_once or now - self._reported_at > 0.25):
+            self._reported_at = now
+            write_bytes(self._progress_file, msgspec.json.encode(self._progress), durable=False)
 
     def cached(
         self, video: Video, key: object, compute: Callable[[], Array], *, own_code: bool = True
@@ -139,7 +160,36 @@ class Run:
         """
         if video.footage.source is None:
             return np.asarray(compute())
-        home = getattr(compute, "func", compute).__module__
         features = self._features or FeatureCache(self._cache)
-        whole_key = (video.footage.stamp, video.numbers, key, home)
+        whole_key = (video.footage.stamp, video.numbers, key, _home(compute))
         return features.get(video.name, whole_key, compute, own_code)
+
+    def cached_frames(
+        self,
+        video: Video,
+        key: object,
+        numbers: IntArray,
+        compute: Callable[[IntArray], Array],
+        *,
+        own_code: bool = True,
+    ) -> Array:
+        """As `cached`, for a row for each of these frames that follows from that frame alone.
+
+        `compute` is given only the frames that no job has asked for yet.
+        """
+        if video.footage.source is None or not len(numbers):
+            return np.asarray(compute(numbers))
+        features = self._features or FeatureCache(self._cache)
+        whole_key = (video.footage.stamp, "by frame", key, _home(compute))
+        return features.get_rows(video.name, whole_key, video.images(numbers), compute, own_code)
+
+
+def _home(compute: Callable[..., Array]) -> str:
+    return getattr(compute, "func", compute).__module__
+
+
+def _as_number(name: str, value: SupportsFloat) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError, RuntimeError):
+        raise InputError(f"run.log: {name} must be one number, not {value!r:.60}.") from None

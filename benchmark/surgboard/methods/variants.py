@@ -1,21 +1,26 @@
 """From a row's name to its method and parameters: `bench.toml` variants and `name[key=value]`."""
 
-import json
-import re
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
+from msgspec import structs
+
 from surgboard.data.dataset import Dataset
+from surgboard.data.transfer import can_teach
 from surgboard.errors import Absent, InputError, look_up, suggestion
-from surgboard.files.settings import MethodSettings, Table, split_table
-from surgboard.methods.method import Method, check_name
+from surgboard.files.settings import MethodSettings, Table, split_table, typed
+from surgboard.methods.method import Method, check_name, declared
 from surgboard.methods.plugins.catalogue import Catalogue
 from surgboard.methods.plugins.loading import PluginRef
-from surgboard.tasks.task import USUAL_KINDS
+from surgboard.methods.regime import Regime, regime_of
+from surgboard.methods.row_names import overridden, refuse_repeated_keys, split_overrides
+from surgboard.tasks.task import USUAL_KINDS, Task
 
-_OVERRIDDEN = re.compile(r"(.+?)\[(\w+=.*)\]")
+_REGIME = Regime.__struct_fields__
+_IN_BRACKETS = ("has_seen", *_REGIME)
+"""The settings that a row's name can hold beside parameters."""
 
 
 @dataclass(frozen=True)
@@ -35,25 +40,45 @@ class Variant:
     settings: MethodSettings
     layers: tuple[Layer, ...] = ()
 
+    @property
+    def regime(self) -> Regime | None:
+        return regime_of(self.settings, self.name)
+
     def params(self, dataset: str, tasks: tuple[str, ...]) -> Table:
         """For one fit. A parameter that only other tasks have is left out."""
+        dataset = self.settings.trained_on or dataset
         params = {**self.method.params, **self.method.task_params.get(tasks[0], {})}
         for layer in self.layers:
             if layer.dataset in (None, dataset) and layer.task in (None, *tasks):
                 params |= {key: value for key, value in layer.params.items() if key in params}
         return params
 
-    def fits(self, dataset: Dataset, wanted: Sequence[str] = ()) -> list[tuple[str, ...]]:
+    def fits(
+        self, dataset: Dataset, wanted: Sequence[str] = (), source: Dataset | None = None
+    ) -> list[tuple[str, ...]]:
         """The tasks of each fit with which it covers the wanted ones that it answers, or all.
 
-        Tasks are fitted together only if the same surgeries have labels for them.
+        Tasks are fitted together only if the same surgeries have labels for them, also in the
+        `source` that it is trained on.
         """
         together: dict[object, list[str]] = {}
         for task in dataset.tasks:
-            if self.method.answers(task) and task.name in (wanted or [task.name]):
-                key = task.name if self.method.per_task else id(dataset.for_task(task.name))
+            if self._answers(dataset, task) and task.name in (wanted or [task.name]):
+                key: object = (
+                    id(dataset.for_task(task.name)),
+                    source and id(source.for_task(task.name)),
+                )
+                if self.method.per_task or (source and not can_teach(source, task)):
+                    key = task.name
                 together.setdefault(key, []).append(task.name)
         return [tuple(tasks) for tasks in together.values()]
+
+    def _answers(self, dataset: Dataset, task: Task) -> bool:
+        """A feature file has one row for a frame, in which no box or mask can be found."""
+        if not self.method.answers(task):
+            return False
+        params = self.params(dataset.name, (task.name,))
+        return task.rules.has_rows or not declared(self.method.feature_files, params)
 
 
 def resolve(
@@ -61,16 +86,16 @@ def resolve(
 ) -> Variant:
     check_name(name)
     known = {**tables, **catalogue.methods}
-    if name not in known and (match := _OVERRIDDEN.fullmatch(name)):
-        base = resolve(match[1], catalogue, tables)
-        layer = Layer(_checked(base.method, _overrides(match[2]), name))
-        return replace(base, name=overridden(match[1], layer.params), layers=(*base.layers, layer))
+    if name not in known and split_overrides(name)[1]:
+        return _with_overrides(name, catalogue, tables)
     look_up(name, known, "method", Absent)
     place = f"methods.{name}"
     settings, params = split_table(tables.get(name, {}), MethodSettings, place)
     base = _base(name, settings, catalogue, tables, through)
-    if settings.title and "title" in base.method.params:
-        params["title"] = settings.title  # the method's own parameter of that name
+    for key in ("title", *_IN_BRACKETS):
+        if key in tables.get(name, {}) and key in base.method.params:
+            params[key] = tables[name][key]  # the method's own parameter of that name
+    settings = structs.replace(settings, **{key: None for key in params if key in _REGIME})
     layers = [Layer(params)]
     layers += [Layer(table, task=task) for task, table in settings.tasks.items()]
     layers += [Layer(table, dataset=dataset) for dataset, table in settings.datasets.items()]
@@ -87,29 +112,58 @@ def resolve(
     return replace(base, name=name, settings=merged, layers=(*base.layers, *checked))
 
 
-def split_overrides(name: str) -> tuple[str, Table]:
-    """`tapir[lr=0.1]` as its base and its parameters."""
-    match = _OVERRIDDEN.fullmatch(name)
-    return (match[1], _overrides(match[2])) if match else (name, {})
+def _with_overrides(name: str, catalogue: Catalogue, tables: Mapping[str, Table]) -> Variant:
+    refuse_repeated_keys(name)
+    row, overrides = split_overrides(name)
+    base = resolve(row, catalogue, tables)
+    stated = {
+        key: overrides.pop(key)
+        for key in _IN_BRACKETS
+        if key in overrides.keys() - base.method.params.keys()
+    }
+    own = _settings_in_brackets(stated, name)
+    settings = structs.replace(
+        _inherit(own, base.settings),
+        base=base.settings.base,
+        description=base.settings.description,
+        datasets=base.settings.datasets,
+    )
+    stated = {key: getattr(own, key) for key in stated}
+    if regime_of(settings, name) == base.regime:  # as with a share of 1: it is the same row
+        stated = {key: value for key, value in stated.items() if key not in _REGIME}
+    layer = Layer(_checked(base.method, overrides, name))
+    return replace(
+        base,
+        name=overridden(row, layer.params | stated),
+        settings=settings,
+        layers=(*base.layers, layer),
+    )
 
 
-def stated_facts(tables: Mapping[str, Table], name: str) -> dict[str, Any]:
-    """What `bench.toml` says of a row or its bases. It needs no plugin, so it holds without one."""
-    stated: dict[str, Any] = {}
-    chain: list[str] = []
+def _settings_in_brackets(overrides: Table, name: str) -> MethodSettings:
+    stated = {key: overrides[key] for key in _IN_BRACKETS if key in overrides}
+    if isinstance(stated.get("has_seen"), str):
+        stated["has_seen"] = [stated["has_seen"]]
+    if "trained_on" in stated:  # a dataset may be named 2023
+        stated["trained_on"] = str(stated["trained_on"])
+    return typed(stated, MethodSettings, "", name)
+
+
+def stated_settings(tables: Mapping[str, Table], name: str) -> MethodSettings:
+    """What its name and `bench.toml` say of a row. It needs no plugin, so it holds without one."""
+    chain: dict[str, MethodSettings] = {}
     row: str | None = name
     while row is not None and row not in chain:
-        if row not in tables and (base := split_overrides(row)[0]) != row:
-            row = base
-            continue
-        settings, _ = split_table(tables.get(row, {}), MethodSettings, f"methods.{row}")
-        inherited = ("link", "pretraining", "saw_test_data")
-        for key in inherited if chain else ("description", *inherited):
-            if value := getattr(settings, key):
-                stated.setdefault(key, value)
-        chain.append(row)
-        row = settings.base
-    return stated
+        base, overrides = (row, {}) if row in tables else split_overrides(row)
+        if overrides:
+            chain[row] = structs.replace(_settings_in_brackets(overrides, row), base=base)
+        else:
+            chain[row], _ = split_table(tables.get(row, {}), MethodSettings, f"methods.{row}")
+        row = chain[row].base
+    settings = reduce(lambda base, own: _inherit(own, base), reversed(chain.values()))
+    # A row that `--set` made has the description of its base.
+    described = chain.get(name if name in tables else split_overrides(name)[0], settings)
+    return structs.replace(settings, description=described.description)
 
 
 def title_of(tables: Mapping[str, Table], name: str) -> str | None:
@@ -148,6 +202,9 @@ def _inherit(own: MethodSettings, base: MethodSettings) -> MethodSettings:
         description=own.description,
         link=own.link or base.link,
         pretraining=own.pretraining or base.pretraining,
+        has_seen=list(dict.fromkeys([*base.has_seen, *own.has_seen])),
+        train_share=base.train_share if own.train_share is None else own.train_share,
+        trained_on=base.trained_on if own.trained_on is None else own.trained_on,
         saw_test_data=own.saw_test_data or base.saw_test_data,
         datasets=own.datasets,
         slurm=base.slurm | own.slurm,
@@ -170,34 +227,3 @@ def _checked(method: Method, given: Mapping[str, Any], place: str) -> Table:
         if defaults[key] is not None and type(checked[key]) is not kind and not numbers:
             raise InputError(f"{place}: {key} is {value!r}, expected one like {defaults[key]!r}.")
     return checked
-
-
-def _overrides(listed: str) -> Table:
-    return dict(parse_override(part) for part in re.split(r",\s*(?=\w+=)", listed))
-
-
-def parse_override(text: str) -> tuple[str, Any]:
-    key, equals, value = (part.strip() for part in text.partition("="))
-    if not equals:
-        raise InputError(f"{text!r} is no override. Write it as name=value.")
-    try:
-        parsed = tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
-        return key, value
-    return key, parsed if isinstance(parsed, str | int | float | list) else value
-
-
-def overridden(name: str, params: Mapping[str, Any]) -> str:
-    """`tapir[lr=0.1]`: the same for the same overrides, in whatever order they were given."""
-
-    def written(key: str, value: Any) -> str:
-        if isinstance(value, str) and parse_override(f"{key}={value}")[1] == value:
-            return f"{key}={value}"
-        if isinstance(value, float):
-            return f"{key}={value!r}"
-        return f"{key}={json.dumps(value, ensure_ascii=False, separators=(',', ':'))}"
-
-    if match := _OVERRIDDEN.fullmatch(name) if params else None:
-        name, params = match[1], {**_overrides(match[2]), **params}
-    listed = ",".join(written(key, params[key]) for key in sorted(params))
-    return f"{name}[{listed}]" if listed else name

@@ -71,8 +71,7 @@ class Video:
         """RGB frames [n, height, width, 3]. Resized ones are decoded once, then cached."""
         if self.footage.source is None:
             raise InputError(f"{self.name} has no frames here: the method needs needs_frames=True.")
-        images = self.numbers if self.footage.images is None else self.footage.images
-        wanted = images[self._positions(numbers)]
+        wanted = self.images(numbers)
         width, height = size = resized(self.size, short_side)
         out = np.empty((len(wanted), height, width, 3), dtype=np.uint8)
         cache = self.cache_at(size)
@@ -87,6 +86,17 @@ class Video:
             if not as_asked:
                 out[missing] = decoded[rows]
         return out
+
+    def features(self, numbers: ArrayLike) -> Array:
+        """The rows [n, width] of its file in the folder that `Method.feature_files` names."""
+        if self.footage.features is None:
+            raise InputError(f"{self.name} has no feature file here.")
+        return self.footage.features.read(self.numbers[self._positions(numbers)])
+
+    def images(self, numbers: ArrayLike) -> IntArray:
+        """The number of the image that each of these frames shows: nearly always its own."""
+        images = self.numbers if self.footage.images is None else self.footage.images
+        return images[self._positions(numbers)]
 
     def _decode(self, source: FrameSource, numbers: IntArray, out: Pixels) -> None:
         import cv2

@@ -157,11 +157,15 @@ def recipe_changes(was: Recipe, now: Recipe, renamed: Mapping[str, str] | None =
         return [f"its base changed from {was.base} to {now.base}"]
     if renamed:
         was, now = _with_present_names(was, renamed), _with_present_names(now, renamed)
+    before, after = was.set_params, now.set_params
     changes = [
-        f"{key} changed from {was.params.get(key, 'unset')!r} to {now.params.get(key, 'unset')!r}"
-        for key in {**was.params, **now.params}
-        if was.params.get(key, ...) != now.params.get(key, ...)
+        f"{key} changed from {before.get(key, 'unset')!r} to {after.get(key, 'unset')!r}"
+        for key in {**before, **after}
+        if before.get(key) != after.get(key)
     ]
+    if was.regime != now.regime:
+        usual = "trained as usual"
+        changes.append(f"it was {was.regime or usual}, and is now {now.regime or usual}")
     if was.version != now.version:
         changes.append(f"its version changed from {was.version} to {now.version}")
     if was.needs != now.needs:

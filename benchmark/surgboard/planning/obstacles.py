@@ -3,9 +3,12 @@
 import importlib.util
 import shutil
 
-from surgboard.data.dataset import Dataset, Fold, Surgery
+from surgboard.data.dataset import Dataset, Fold
+from surgboard.data.transfer import check_transfer
 from surgboard.errors import InputError, first_few
 from surgboard.methods.variants import Variant
+from surgboard.planning.features import feature_paths_of
+from surgboard.planning.overlap import shared_surgeries
 from surgboard.planning.recipes import Fit
 from surgboard.planning.workspace import Workspace
 
@@ -31,7 +34,9 @@ def obstacle(fit: Fit) -> str | None:
     method, workspace = fit.variant.method, fit.workspace
     if method.only_on and fit.dataset.kind not in method.only_on:
         return f"it is made for {', '.join(method.only_on)}."
-    if method.needs_frames and (reason := _lacks_frames(workspace, fit.dataset)):
+    if fit.needs_frames and (reason := _lacks_frames(workspace, fit.dataset)):
+        return reason
+    if reason := _against_transfer(fit) or _lacks_features(fit):
         return reason
     for name in fit.pretrain_on:
         if (other := workspace.dataset_if_present(name)) is None:
@@ -44,44 +49,56 @@ def obstacle(fit: Fit) -> str | None:
 def _lacks_frames(workspace: Workspace, dataset: Dataset) -> str | None:
     if not (without := dataset.without_frames()):
         return None
-    which = "" if len(without) == len(dataset.surgeries) else f" for {first_few(without)}"
+    if len(without) == len(dataset.surgeries):
+        return f"{dataset.name} has no frames. {workspace.reader(dataset.name).how_to_get}".strip()
     return (
-        f"{dataset.name} has no frames{which}. {workspace.reader(dataset.name).how_to_get}".strip()
+        f"{dataset.name} has no frames for {first_few(without)}. Get those, or leave these "
+        "surgeries out: add the folder again under another name, with partial = true."
     )
 
 
-def pretraining_surgeries(dataset: Dataset) -> list[Surgery]:
-    trained = {name for fold in dataset.folds for name in fold.train}
-    return [surgery for surgery in dataset.surgeries if surgery.name in trained]
+def _against_transfer(fit: Fit) -> str | None:
+    if not (name := fit.variant.settings.trained_on):
+        return None
+    if name == fit.dataset.name:
+        return "that is the dataset which it is trained on. Test it on another."
+    if fit.source is None:
+        return f"it is trained on {name}, which is not here."
+    try:
+        for task in map(fit.dataset.task, fit.tasks):
+            check_transfer(fit.source, task)
+    except InputError as error:
+        return str(error)
+    return _lacks_frames(fit.workspace, fit.source) if fit.needs_frames else None
+
+
+def _lacks_features(fit: Fit) -> str | None:
+    try:
+        feature_paths_of(fit)
+    except InputError as error:
+        return str(error)
+    return None
+
+
+def tested_in_source(fit: Fit, fold: Fold) -> str | None:
+    """One shared surgery rules out all folds, since only all of them give a result."""
+    if fit.source is None:
+        return None
+    given = [name for own in fit.source.folds for name in (*own.train, *own.validation)]
+    tested = [*fit.dataset.tested_surgeries, *fold.test]
+    if shared := shared_surgeries(fit.dataset, tested, fit.source, given):
+        return f"it would be trained on its own test surgeries: {shared}."
+    return None
 
 
 def refuse_pretraining_on_test(fit: Fit, fold: Fold) -> None:
-    tested = [fit.dataset.by_name[name] for name in fold.test]
     for other in map(fit.workspace.dataset, fit.pretrain_on):
-        seen = {
-            mark: surgery.name
-            for surgery in pretraining_surgeries(other)
-            for mark in _marks(other, surgery)
-        }
-        shared = {
-            surgery.name: seen[mark]
-            for surgery in tested
-            for mark in seen.keys() & _marks(fit.dataset, surgery)
-        }
-        if shared:
-            renamed = any(own != theirs for own, theirs in shared.items())
-            their_names = f", as {first_few(shared.values())}" if renamed else ""
+        if shared := shared_surgeries(fit.dataset, fold.test, other, other.trained_surgeries):
             raise InputError(
                 f"{fit.variant.name} may not be pre-trained on {other.name} for "
-                f"{fit.dataset.name}: {fold.name} tests {first_few(shared)}, which {other.name} "
-                f"contains too{their_names}. Set pretrain_on under "
+                f"{fit.dataset.name}: {fold.name} tests {shared}. Set pretrain_on under "
                 f"[methods.{fit.variant.name}.datasets.{fit.dataset.name}]."
             )
-
-
-def _marks(dataset: Dataset, surgery: Surgery) -> set[str]:
-    marks = {surgery.identity or f"{dataset.name}/{surgery.name}"}
-    return marks | {surgery.frames.fingerprint()} if surgery.frames else marks
 
 
 def refuse_unusable_frames(dataset: Dataset) -> None:
@@ -95,8 +112,8 @@ def repeated_recordings(dataset: Dataset) -> list[str]:
     """One recording under two names would be both trained and tested on."""
     names: dict[str, list[str]] = {}
     for surgery in dataset.surgeries:
-        if surgery.frames:
-            names.setdefault(surgery.frames.fingerprint(), []).append(surgery.name)
+        if surgery.frames_fingerprint:
+            names.setdefault(surgery.frames_fingerprint, []).append(surgery.name)
     return [
         f"In {dataset.name}, {' and '.join(same)} are the same recording. Keep one."
         for same in names.values()

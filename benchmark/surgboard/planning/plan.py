@@ -8,8 +8,10 @@ from functools import cached_property
 from surgboard.data.dataset import Dataset, Fold
 from surgboard.errors import Absent, InputError, first_few, look_up
 from surgboard.files.digests import digest, slug
+from surgboard.methods.row_names import rows_on_grid
 from surgboard.methods.variants import Variant
-from surgboard.planning.obstacles import obstacle, refuse_pretraining_on_test
+from surgboard.planning.obstacles import obstacle, refuse_pretraining_on_test, tested_in_source
+from surgboard.planning.overlap import check_has_seen
 from surgboard.planning.recipes import FRAME_CONTENTS, Fit
 from surgboard.planning.snapshot import Snapshot
 from surgboard.records.format_1 import joint_fingerprint, usual_tasks
@@ -30,6 +32,9 @@ class Request:
     folds: Sequence[str] = ()
     seeds: Sequence[int] = ()
     validate: bool = False
+    train_shares: Sequence[float] = ()
+    trained_on: Sequence[str] = ()
+    """Each method gets a row for each of these shares and datasets."""
     only_looking: bool = False
     """A job that would be refused is then listed as skipped, so that the rest can be shown."""
 
@@ -156,12 +161,16 @@ class _Planner:
         return found
 
     def methods(self) -> list[str]:
-        if self.request.methods:
-            return list(
-                dict.fromkeys(
-                    self.workspace.variant(method).name for method in self.request.methods
-                )
-            )
+        asked = {"train_share": self.request.train_shares, "trained_on": self.request.trained_on}
+        grid = {key: values for key, values in asked.items() if values}
+        methods = self.request.methods or self._all_methods()
+        for method in methods:
+            if own := grid.keys() & self.workspace.variant(method).method.params.keys():
+                raise InputError(f"{method} has a parameter {min(own)} of its own. Rename that.")
+        rows = rows_on_grid(methods, grid)
+        return list(dict.fromkeys(self.workspace.variant(row).name for row in rows))
+
+    def _all_methods(self) -> list[str]:
         found = []
         submitted = {run.method for run in self.snapshot.runs if run.origin == "submitted"}
         for name in self.workspace.method_names():
@@ -189,7 +198,7 @@ class _Planner:
                         self._add_job(fit, fold.name, seed)
 
     def _fits(self, method: str, dataset: Dataset, wanted: Sequence[str] = ()) -> list[Fit]:
-        planned = self.workspace.variant(method).fits(dataset, wanted)
+        planned = self.workspace.task_sets(method, dataset, wanted)
         fresh = {
             (run.tasks, tuple(run.dataset_tasks))
             for run in self.snapshot.runs.rows.get((method, dataset.name), [])
@@ -219,7 +228,7 @@ class _Planner:
         if fit in above:
             raise InputError(f"{fit.variant.name} needs itself, through the fits that it needs.")
         validate = self.request.validate
-        job = Job(fit, fit.dataset.fold(fold, validate=validate), seed, validate)
+        job = Job(fit, fit.fold(fold, seed, validate=validate), seed, validate)
         if known := self.jobs.get(job.slot) or new.get(job.slot):
             return known
         job.run = self.snapshot.freshness.current(job.slot)
@@ -252,8 +261,9 @@ class _Planner:
             which = "+".join(fit.tasks)
             raise _Skip(f"its {which} fit needs a fit of the {task} task, which {lacking} lacks.")
         has_the_fold = job.fold.name in [fold.name for fold in needed.dataset.folds]
-        # With other surgeries, the needed fit could train on those that this one holds out.
-        if needed.dataset is not fit.dataset and (job.validate or not has_the_fold):
+        # With other surgeries, the needed fit could train on those that this one leaves out.
+        leaves_some_out = job.validate or (fit.regime and fit.regime.train_share < 1)
+        if needed.dataset is not fit.dataset and (leaves_some_out or not has_the_fold):
             raise _Skip(
                 f"it needs a fit of the {task} task, which other surgeries have labels for."
             )
@@ -267,7 +277,8 @@ class _Planner:
                 "submitted predictions have this name, and one row cannot mean both. Make way "
                 f"with: bench store rename {shlex.quote(name)} NEW"
             )
-        if reason := obstacle(job.fit):
+        check_has_seen(self.workspace, job.fit.facts.has_seen, name)
+        if reason := obstacle(job.fit) or tested_in_source(job.fit, job.fold):
             raise _Skip(reason)
         if self.spare_cpu and job.fit.variant.method.needs_gpu:
             raise _Skip(NO_GPU)
@@ -310,6 +321,8 @@ def _as_fitted(
 
 
 def _no_task_in_common(variant: Variant, dataset: Dataset, request: Request) -> str:
+    if any(map(variant.method.answers, dataset.tasks)) and not request.tasks:
+        return "feature files serve only tasks that have a label for each frame."
     unknown = [task for task in variant.method.tasks if task not in USUAL_KINDS]
     if request.tasks or not (unknown or request.methods):
         return "no task in common."

@@ -1,24 +1,32 @@
 """What a fit depends on and declares, worked out without running it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec import structs
 
-from surgboard.data.dataset import Dataset
+from surgboard.data.dataset import Dataset, Fold
 from surgboard.data.frames.images import ImageFiles
+from surgboard.data.transfer import can_teach, class_notes, training_for
 from surgboard.errors import Absent, InputError, describe
 from surgboard.files.digests import content_digest, digest
+from surgboard.methods.known_weights import named_by
 from surgboard.methods.method import Declared, T, declared
 from surgboard.methods.plugins.loading import PluginRef
+from surgboard.methods.regime import Regime
+from surgboard.methods.row_names import overridden
 from surgboard.methods.tracking.journal import HAND_WRITTEN_SUFFIXES
 from surgboard.methods.tracking.meaning import meaning_of_path
 from surgboard.methods.tracking.names import Roots
 from surgboard.methods.variants import Variant
+from surgboard.planning.training_data import training_fold
 from surgboard.planning.workspace import Workspace
+from surgboard.records.combining import built_on, each_once, joined_pretraining
+from surgboard.records.facts_note import facts_beside
 from surgboard.records.format_1 import joint_fingerprint, usual_tasks
 from surgboard.records.manifest import Facts, Manifest, Recipe, stored_lookahead
 from surgboard.tasks.task import Task
@@ -55,13 +63,64 @@ class Fit:
         """The row behind each need. A method that names itself means its own variant."""
         method = self.variant.method
         return {
-            (name, task): self.variant.name if name == method.name else name
-            for name, task in self.declares(method.needs)
+            (name, task): self.variant.name if name == method.name else self._trained_alike(name)
+            for name, task in self._by_task(method.needs)
         }
+
+    def _trained_alike(self, row: str) -> str:
+        """A fit that had more labels than this one would flatter it."""
+        if self.regime is None:
+            return row
+        alike = {"train_share": self.regime.train_share, "trained_on": self.regime.trained_on}
+        try:
+            own = self.workspace.variant(row).regime or Regime()
+            differing = {key: value for key, value in alike.items() if getattr(own, key) != value}
+            return self.workspace.variant(overridden(row, differing)).name
+        except Absent:
+            return overridden(row, self.regime.overrides())
+
+    def _by_task(self, needs: Declared[Sequence[tuple[str, str]]]) -> list[tuple[str, str]]:
+        pairs = self.declares(needs)
+        return [
+            (name, own) for name, task in pairs for own in (self.tasks if task == "*" else [task])
+        ]
 
     @cached_property
     def starts_from(self) -> set[tuple[str, str]]:
-        return {(name, task) for name, task in self.declares(self.variant.method.starts_from)}
+        return set(self._by_task(self.variant.method.starts_from))
+
+    @property
+    def regime(self) -> Regime | None:
+        return self.variant.regime
+
+    @cached_property
+    def source(self) -> Dataset | None:
+        """The other dataset that it is trained on, if it has one and that is here."""
+        return self.workspace.source_of(self.variant)
+
+    @cached_property
+    def training(self) -> Dataset:
+        """The dataset of its training surgeries, with the classes of its own tasks."""
+        return training_for(self.dataset, self.source) if self.source else self.dataset
+
+    def fold(self, name: str, seed: int, *, validate: bool = False) -> Fold:
+        """Its test surgeries are of `dataset`, and the others of `training`."""
+        fold = self.dataset.fold(name, validate=validate)
+        if self.regime is None:
+            return fold
+        if self.source:
+            (offered,) = self.training.folds
+            fold = Fold(name, offered.train, fold.test, offered.validation)
+        return training_fold(fold, self.training, self.tasks, self.regime.train_share, seed)
+
+    @cached_property
+    def feature_folder(self) -> Path | None:
+        given = self.declares(self.variant.method.feature_files)
+        return self.workspace.path(str(given)) if given else None
+
+    @property
+    def needs_frames(self) -> bool:
+        return self.variant.method.needs_frames and self.feature_folder is None
 
     @cached_property
     def pretrain_on(self) -> list[str]:
@@ -85,6 +144,7 @@ class Fit:
             }
             | self._paths_that_name_no_file(),
             needs=[(row, task) for (_, task), row in self.needs.items()],
+            regime=self.regime,
         )
 
     @cached_property
@@ -103,6 +163,9 @@ class Fit:
                 while label in named:
                     label = f"another {label}"
                 named[label] = path
+        folder = self.feature_folder
+        if folder and folder.is_dir() and folder not in named.values():
+            named[f"feature files ({folder.name})"] = folder
         return named
 
     @cached_property
@@ -137,11 +200,15 @@ class Fit:
     def data(self) -> dict[str, str]:
         """The fingerprint of all that it reads. A part that is not on this machine is left out."""
         parts: dict[str, str | None] = dict(self.dataset.fingerprint(self.tasks))
-        if self.variant.method.needs_frames:
+        if self.needs_frames:
             parts["frames"] = self.dataset.frames_fingerprint
             parts[FRAME_CONTENTS] = self.frame_contents(self.dataset)
         else:
             parts["frame times"] = self.dataset.timing_fingerprint
+        if self.regime and not self.regime.trained_on:  # a share is drawn by group
+            parts["groups"] = digest(self.dataset.groups)
+        if self.source:
+            parts |= self._source_data(self.source)
         for name in self.pretrain_on:
             other = self.workspace.dataset_if_present(name)
             if other and other.frames_fingerprint:
@@ -151,6 +218,16 @@ class Fit:
                 parts[f"pre-training data ({name})"] = digest(labels, other.frames_fingerprint)
                 parts[f"{FRAME_CONTENTS} ({name})"] = self.frame_contents(other)
         return {part: value for part, value in parts.items() if value is not None}
+
+    def _source_data(self, source: Dataset) -> dict[str, str | None]:
+        labels = digest(source.fingerprint(self.training.task_names), source.groups)
+        parts: dict[str, str | None] = {"training labels": labels}
+        if self.needs_frames:
+            parts["training frames"] = source.frames_fingerprint
+            parts[FRAME_CONTENTS] = self.frame_contents(source)
+        else:
+            parts["training frame times"] = source.timing_fingerprint
+        return {f"{part} ({source.name})": value for part, value in parts.items()}
 
     def data_for(self, run: Manifest) -> dict[str, str]:
         """`data`, with the other tasks whose labels an earlier run of this fit has read."""
@@ -164,22 +241,46 @@ class Fit:
     @property
     def is_possible(self) -> bool:
         """Whether its method would still fit these tasks together."""
-        return self.tasks in self.variant.fits(self.dataset, self.tasks)
+        return self.tasks in self.variant.fits(self.dataset, self.tasks, self.source)
 
     @cached_property
     def facts(self) -> Facts:
         """Its own declarations. Those of its needs are added where results are read."""
         method, settings = self.variant.method, self.variant.settings
-        pretraining = settings.pretraining or self.declares(method.pretraining)
-        return Facts(
+        known = named_by(self.params)
+        facts = Facts(
             description=settings.description or method.description,
             link=settings.link or method.link,
-            pretraining=joined_pretraining([pretraining, *self.pretrain_on]),
+            pretraining=self.declares(method.pretraining),
+            has_seen=each_once(self._has_seen, *(weights.has_seen for weights in known)),
             lookahead=stored_lookahead(self.declares(method.lookahead)),
             saw_test_data=settings.saw_test_data or bool(self.declares(method.saw_test_data)),
             floor=method.floor,
-            notes=list(self.declares(method.notes)),
+            notes=[*self.declares(method.notes), *self._notes_on_training()],
         )
+        if self.feature_folder:
+            encoder = facts_beside(self.feature_folder)
+            facts = built_on(facts, [encoder], [encoder])
+        recognised = " + ".join(weights.name for weights in known) or None
+        pretraining = settings.pretraining or facts.pretraining
+        if recognised and pretraining in (None, "undisclosed"):
+            pretraining = recognised
+        return structs.replace(
+            facts, pretraining=joined_pretraining([pretraining, *self.pretrain_on])
+        )
+
+    @property
+    def _has_seen(self) -> list[str]:
+        own = self.declares(self.variant.method.has_seen)
+        return [*([own] if isinstance(own, str) else own), *self.variant.settings.has_seen]
+
+    def _notes_on_training(self) -> list[str]:
+        """They stay with its predictions wherever those are taken."""
+        notes = [f"It was {self.regime}."] if self.regime else []
+        for task in map(self.dataset.task, self.tasks):
+            if self.source and can_teach(self.source, task):
+                notes += class_notes(self.source, task)
+        return notes
 
     def _named_file(self, text: str) -> Path | None:
         path, beside_plugin = self.workspace.path(text), Path(self.roots.plugin, text)
@@ -198,14 +299,6 @@ class Fit:
 def files_root(workspace: Workspace, plugin: PluginRef) -> Path:
     """The folder from which the files that a plugin's jobs read are named."""
     return workspace.root if plugin.built_in else plugin.root()
-
-
-def joined_pretraining(parts: list[str | None]) -> str | None:
-    """Unknown is not "none", so one undisclosed part shows in the whole."""
-    if all(part is None for part in parts):
-        return None
-    names = [name for part in parts for name in (part or "undisclosed").split(" + ")]
-    return " + ".join(name for name in dict.fromkeys(names) if name != "none") or "none"
 
 
 def _texts(value: Any) -> Iterator[str]:
@@ -259,7 +352,7 @@ class Fits:
 
     def covering(self, method: str, dataset: Dataset, task: str) -> Fit | None:
         """The fit of a method that includes a task."""
-        fits = self._workspace.variant(method).fits(dataset)
+        fits = self._workspace.task_sets(method, dataset)
         return next((self.get(method, dataset, tasks) for tasks in fits if task in tasks), None)
 
     def _frame_contents(self, dataset: Dataset) -> str | None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from surgboard.planning.changes import Sources
 from surgboard.planning.freshness import Freshness
+from surgboard.planning.overlap import SeenTests
 from surgboard.planning.recipes import Fits
 from surgboard.planning.workspace import Workspace
 from surgboard.records.manifest import Manifest
@@ -16,6 +17,7 @@ class Snapshot:
     def __init__(self, workspace: Workspace, runs: Sequence[Manifest]) -> None:
         self.workspace = workspace
         self.fits, self.sources = Fits(workspace), Sources(workspace)
+        self.seen_tests = SeenTests(workspace)
         self.set_runs(runs)
 
     def set_runs(self, runs: Sequence[Manifest]) -> None:

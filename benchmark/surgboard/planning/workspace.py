@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sys
+from collections.abc import Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -71,8 +72,24 @@ class Workspace:
             variant = resolve(name, self.catalogue, self.settings.methods)
             for dataset in variant.settings.datasets:
                 look_up(dataset, self.settings.datasets, f"dataset (methods.{name}.datasets)")
+            if variant.regime and variant.regime.trained_on:
+                look_up(
+                    variant.regime.trained_on, self.settings.datasets, "dataset to train on", Absent
+                )
             self._variants[name] = variant
         return self._variants[name]
+
+    def source_of(self, variant: Variant) -> Dataset | None:
+        """The other dataset that a row is trained on, if it has one and that is here."""
+        name = variant.settings.trained_on
+        return self.dataset_if_present(name) if name else None
+
+    def task_sets(
+        self, method: str, dataset: Dataset, wanted: Sequence[str] = ()
+    ) -> list[tuple[str, ...]]:
+        """The tasks of each fit that a row has on a dataset."""
+        variant = self.variant(method)
+        return variant.fits(dataset, wanted, self.source_of(variant))
 
     def dataset(self, name: str) -> Dataset:
         if name not in self._datasets:

@@ -14,14 +14,12 @@ from surgboard.data.dataset import fingerprint_parts
 from surgboard.errors import InputError
 from surgboard.files.digests import slug
 from surgboard.files.text import JSON_LIMIT, decode_json, read_text
-from surgboard.methods.progress import CURVE
+from surgboard.methods.regime import Regime
 
 FORMAT = 2
 JOINT_PARTS = ("keyframes", "labels", "folds")
 """The fingerprint of format 1, which is of all a dataset's tasks together."""
 MANIFEST, LOG, WORKDIR = "manifest.json", "log.txt", "work"
-_LARGEST_LOSS = 1e100
-"""Beyond this, as for NaN and infinity, no axis can be drawn."""
 PRUNED = "pruned"
 """An empty file that marks a run whose model has been deleted."""
 AMENDMENTS, SHARED = "amendments.json", "shared"
@@ -65,7 +63,7 @@ def stored_lookahead(seconds: float | None) -> Lookahead:
     return float(seconds) if math.isfinite(seconds) else UNLIMITED
 
 
-class Recipe(Struct, frozen=True):
+class Recipe(Struct, frozen=True, omit_defaults=True):
     """What is known of a fit beforehand, apart from its dataset, fold and seed."""
 
     base: str
@@ -74,6 +72,12 @@ class Recipe(Struct, frozen=True):
     files: dict[str, str]
     """The digest of each file that a parameter names."""
     needs: list[tuple[str, str]]
+    regime: Regime | None = None
+
+    @property
+    def set_params(self) -> dict[str, Any]:
+        """None means unset, so a method can gain such a parameter and keep its runs."""
+        return {key: value for key, value in self.params.items() if value is not None}
 
 
 class Facts(Struct, frozen=True):
@@ -88,6 +92,10 @@ class Facts(Struct, frozen=True):
     notes: list[str] = []
     one_file: bool = False
     """One submitted file covered several folds, so one model may have predicted them all."""
+    has_seen: list[str] = []
+    """The datasets that its weights have seen."""
+    has_seen_tested: bool = False
+    """Whether those may include surgeries that this run is tested on."""
 
 
 class StageCost(Struct, frozen=True):
@@ -193,6 +201,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     """The needed runs whose predictions it used to predict. Format 1 does not say."""
     held_out: list[str] = []
     """The surgeries on which a `--validate` run is scored."""
+    trained_with: list[str] = []
+    """The surgeries that it was trained on, if its recipe has a regime."""
     trained_before: list[str] = []
     """Changes after its training began, across which the user vouched for the model."""
     outcome: Outcome = Outcome()
@@ -243,20 +253,3 @@ def now(after: Sequence[str] = ()) -> str:
     for other in map(datetime.datetime.fromisoformat, after):
         moment = max(moment, other + datetime.timedelta(microseconds=1))
     return moment.isoformat(timespec="microseconds")
-
-
-def read_curve(folder: Path) -> list[tuple[int, float]]:
-    """A run's loss by step. Steps that were repeated after an interruption count once."""
-    path, points = folder / WORKDIR / CURVE, {}
-    if not path.is_file():
-        return []
-    with path.open("rb") as lines:
-        for number, line in enumerate(iter(lambda: lines.readline(200), b"")):
-            try:
-                step, loss = line.split(b",")
-                points[int(step)] = float(loss)
-            except ValueError:
-                if number == 0:
-                    return []  # the method wrote a file of that name for itself
-                continue  # cut short by a kill
-    return sorted((step, loss) for step, loss in points.items() if abs(loss) < _LARGEST_LOSS)

@@ -11,8 +11,9 @@ from surgboard.methods.tracking.journal import PARSED_SUFFIXES
 from surgboard.planning.recipes import FRAME_CONTENTS
 from surgboard.planning.snapshot import Snapshot
 from surgboard.records.amending import amend, amended
+from surgboard.records.combining import filled_in
 from surgboard.records.manifest import Amendments, Cell, Manifest
-from surgboard.results.facts import filled_in, own_facts, passes_mark
+from surgboard.results.facts import own_facts, passes_mark
 
 
 def catch_up(snapshot: Snapshot) -> dict[str, Manifest]:

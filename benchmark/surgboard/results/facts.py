@@ -2,48 +2,51 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
 from surgboard.errors import InputError
-from surgboard.files.settings import FILE_NAME, Table, read_settings
-from surgboard.methods.variants import stated_facts
-from surgboard.planning.recipes import joined_pretraining
+from surgboard.files.settings import FILE_NAME, MethodSettings, Table, read_settings
+from surgboard.methods.known_weights import named_in
+from surgboard.methods.variants import stated_settings
+from surgboard.planning.overlap import check_has_seen
 from surgboard.planning.snapshot import Snapshot
 from surgboard.records.amending import read_run
-from surgboard.records.manifest import UNLIMITED, Facts, Lookahead, Manifest
+from surgboard.records.combining import built_on, each_once, filled_in
+from surgboard.records.manifest import Facts, Manifest
 from surgboard.records.store import Store
 
 
 def own_facts(snapshot: Snapshot, run: Manifest) -> Facts:
     """As they were stored, with what its plugin and `bench.toml` add today."""
-    facts = run.facts
-    stated = stated_facts(snapshot.workspace.settings.methods, run.method)
+    workspace = snapshot.workspace
+    stated = stated_settings(workspace.settings.methods, run.method)
+    if unchecked := set(stated.has_seen) - set(run.facts.has_seen):
+        check_has_seen(workspace, unchecked, run.method)
+    facts = with_stated(run.facts, stated)
     if fit := snapshot.fits.of_run(run):
         facts = filled_in(facts, fit.facts)
-        if "pretraining" in stated:
-            stated["pretraining"] = fit.facts.pretraining  # it adds the datasets of pretrain_on
-    return replace(facts, **stated)
+        if stated.pretraining:  # the fit adds the datasets of pretrain_on
+            facts = replace(facts, pretraining=fit.facts.pretraining)
+    known = named_in(facts.pretraining or "")
+    has_seen = each_once(facts.has_seen, *(weights.has_seen for weights in known))
+    dataset = workspace.dataset_if_present(run.dataset) if has_seen else None
+    if dataset is None or facts.has_seen_tested:
+        return replace(facts, has_seen=has_seen)
+    overlap = snapshot.seen_tests.overlap(has_seen, dataset, run.tasks)
+    return replace(facts, has_seen=has_seen, has_seen_tested=overlap)
 
 
-def filled_in(facts: Facts, other: Facts) -> Facts:
-    """What `facts` leaves open is taken from `other`. A test-data mark on either stays."""
-    return replace(
-        facts,
-        description=facts.description or other.description,
-        link=facts.link or other.link,
-        pretraining=facts.pretraining or other.pretraining,
-        lookahead=other.lookahead if facts.lookahead is None else facts.lookahead,
-        saw_test_data=facts.saw_test_data or other.saw_test_data,
-        notes=facts.notes or other.notes,
+def with_stated(facts: Facts, stated: MethodSettings) -> Facts:
+    """`bench.toml` corrects what was declared, but takes no mark back."""
+    own = Facts(
+        description=stated.description or "",
+        link=stated.link,
+        pretraining=stated.pretraining,
+        has_seen=each_once(facts.has_seen, stated.has_seen),
+        saw_test_data=stated.saw_test_data,
     )
-
-
-def with_all_pretraining(facts: Facts, other: Facts) -> Facts:
-    """As `filled_in`, but no pre-training that either has disclosed is taken back."""
-    disclosed = [part.pretraining for part in (other, facts) if part.pretraining]
-    return replace(filled_in(facts, other), pretraining=joined_pretraining([*disclosed]))
+    return replace(filled_in(own, facts), floor=facts.floor, one_file=facts.one_file)
 
 
 def run_facts(snapshot: Snapshot, run: Manifest) -> Facts:
@@ -77,7 +80,7 @@ def facts_in_folder(folder: Path) -> Facts:
     return _pipeline_facts(
         run,
         runs,
-        own=lambda link: replace(link.facts, **stated_facts(tables, link.method)),
+        own=lambda link: with_stated(link.facts, stated_settings(tables, link.method)),
         used=lambda link: link.needs if link.uses is None else link.uses,
         row=lambda link: [
             other
@@ -115,15 +118,10 @@ def _pipeline_facts(
         if id in runs and id not in above:
             path = (*above, run.id)
             needed[id] = _pipeline_facts(runs[id], runs, own=own, used=used, row=row, above=path)
-    whole = combined_facts([*needed.values(), facts])
-    # The runs that it uses work side by side, and it works on their output.
-    waits = longest([0.0, *(needed[id].lookahead for id in used(run) if id in needed)])
+    whole = built_on(facts, list(needed.values()), [needed[id] for id in used(run) if id in needed])
+    inherits_mark = any(passes_mark(other, run) for other in row(run))
     return replace(
-        facts,
-        pretraining=joined_pretraining([part.pretraining for part in (facts, *needed.values())]),
-        lookahead=_worst([facts.lookahead, waits], sum),
-        saw_test_data=whole.saw_test_data or any(passes_mark(other, run) for other in row(run)),
-        notes=list(dict.fromkeys([*facts.notes, *whole.notes])),
+        whole, saw_test_data=whole.saw_test_data or whole.has_seen_tested or inherits_mark
     )
 
 
@@ -135,28 +133,3 @@ def passes_mark(earlier: Manifest, run: Manifest) -> bool:
         and not (earlier.error or earlier.validate)
         and bool(set(earlier.tasks) & set(run.tasks))
     )
-
-
-def combined_facts(parts: Sequence[Facts]) -> Facts:
-    """Of several folds, seeds or tasks. It is no kinder than any one of them."""
-    return Facts(
-        description=next((part.description for part in reversed(parts) if part.description), ""),
-        link=next((part.link for part in reversed(parts) if part.link), None),
-        pretraining=joined_pretraining([part.pretraining for part in parts]),
-        lookahead=longest([part.lookahead for part in parts]),
-        saw_test_data=any(part.saw_test_data for part in parts),
-        floor=all(part.floor for part in parts),
-        notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
-        one_file=any(part.one_file for part in parts),
-    )
-
-
-def longest(lookaheads: Sequence[Lookahead]) -> Lookahead:
-    return _worst(lookaheads, max)
-
-
-def _worst(lookaheads: Sequence[Lookahead], join: Callable[[Any], float]) -> Lookahead:
-    """One unlimited part makes the whole unlimited. Otherwise one undisclosed part hides it."""
-    if UNLIMITED in lookaheads:
-        return UNLIMITED
-    return None if None in lookaheads else join(lookaheads)

@@ -6,15 +6,17 @@ from pathlib import Path
 from surgboard.data.dataset import Dataset
 from surgboard.errors import Absent
 from surgboard.files.settings import MethodSettings, SiteSettings, Table, split_table
-from surgboard.methods.variants import overridden, split_overrides
+from surgboard.methods.curves import LOSS
+from surgboard.methods.regime import Regime, regime_order, with_regime
+from surgboard.methods.row_names import overridden, split_overrides
 from surgboard.planning.places import CACHE_PARTS, dataset_folders, recordings
 from surgboard.planning.snapshot import Snapshot
 from surgboard.planning.workspace import Workspace
+from surgboard.records.combining import combined_facts
 from surgboard.records.evaluation import stored_predictions
 from surgboard.records.manifest import UNLIMITED, Facts, Lookahead, Manifest, StageCost
 from surgboard.results.choosing import chosen_results
 from surgboard.results.cost import MACS_NOTE
-from surgboard.results.facts import combined_facts
 from surgboard.results.indexing import index_runs
 from surgboard.results.reported import QuotedFigure, Reported, reported_on
 from surgboard.results.rows import ONE_FILE, readable_time, seed_count
@@ -33,6 +35,7 @@ from surgboard.tasks.scoring import PROTOCOL
 
 __all__ = [
     "DASH",
+    "LOSS",
     "MACS_NOTE",
     "ONE_FILE",
     "PROTOCOL",
@@ -42,6 +45,7 @@ __all__ = [
     "Manifest",
     "Panel",
     "QuotedFigure",
+    "Regime",
     "Reported",
     "Result",
     "Results",
@@ -56,9 +60,11 @@ __all__ = [
     "overridden",
     "place_among",
     "readable_time",
+    "regime_order",
     "seed_count",
     "seeds_in_words",
     "split_overrides",
+    "with_regime",
 ]
 
 

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from surgboard.data.dataset import Dataset
-from surgboard.results.standings import Standing
+from surgboard.methods.regime import Regime
+from surgboard.results.standings import Standing, span_of
 from surgboard.tasks.metrics import DASH, Scores
 
 ONE_FILE = (
@@ -31,6 +32,8 @@ RESULT_COLUMNS = (
     "seeds",
     "seed_counts",
     "settings_tried",
+    "train_share",
+    "trained_on",
 )
 
 
@@ -71,6 +74,8 @@ def result_rows(standings: Iterable[Standing], *, per_class: bool = False) -> li
             "seeds": standing.seeds,
             "seed_counts": result.run.seed in standing.complete_seeds,
             "settings_tried": standing.settings_tried,
+            "train_share": (standing.regime or Regime()).train_share,
+            "trained_on": (standing.regime or Regime()).trained_on or standing.dataset.name,
         }
         for standing in standings
         for result in standing.listed
@@ -86,10 +91,7 @@ def result_rows(standings: Iterable[Standing], *, per_class: bool = False) -> li
 
 def seed_count(standings: Iterable[Standing]) -> str:
     """Of one row. Its tasks may differ in it."""
-    counts = sorted(standing.seeds for standing in standings)
-    if not counts:
-        return DASH
-    return str(counts[0]) if counts[0] == counts[-1] else f"{counts[0]}–{counts[-1]}"
+    return span_of([standing.seeds for standing in standings])
 
 
 def readable_time(seconds: float | None) -> str:

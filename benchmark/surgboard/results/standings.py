@@ -10,15 +10,18 @@ from msgspec.structs import replace
 
 from surgboard.data.dataset import Dataset
 from surgboard.errors import first_few, look_up
-from surgboard.methods.variants import title_of
+from surgboard.methods.curves import Curve, read_curves
+from surgboard.methods.regime import Regime, regime_of, regime_order
+from surgboard.methods.variants import stated_settings, title_of
 from surgboard.planning.plan import widest
 from surgboard.planning.snapshot import Snapshot
+from surgboard.records.combining import combined_facts
 from surgboard.records.evaluation import Evaluation
-from surgboard.records.manifest import Cell, Facts, Manifest, StageCost, read_curve
+from surgboard.records.manifest import WORKDIR, Cell, Facts, Manifest, StageCost
 from surgboard.results.cost import stages_of, training_seconds, with_total
-from surgboard.results.facts import combined_facts, run_facts, used_runs
+from surgboard.results.facts import run_facts, used_runs
 from surgboard.results.trying import earlier_settings, failed_seeds, family_of, settings_tried
-from surgboard.tasks.metrics import Metric
+from surgboard.tasks.metrics import DASH, Metric
 from surgboard.tasks.panels import Panel
 
 
@@ -38,12 +41,13 @@ class Standing:
     """The one that its figures and its rank are in."""
     method: str
     origin: str
+    regime: Regime | None
     listed: list[Result]
     """One result for each seed and fold that has one, whether or not that seed counts."""
     settings_tried: int
     """How many settings of its method were scored on the test set."""
     peers: "list[Standing]"
-    """All the standings on this task of this dataset."""
+    """All the standings on this task of this dataset, in the same regime."""
     _snapshot: Snapshot
 
     @cached_property
@@ -118,10 +122,19 @@ class Standing:
         store = self._snapshot.workspace.store
         return [store.panels(first.run.id, first.cell) for first, *_ in self.folds.values()]
 
-    def loss_curves(self) -> dict[str, list[tuple[int, float]]]:
-        """By fold, of its first seed."""
+    def curves(self) -> dict[str, dict[str, Curve]]:
+        """What its first seed has logged: by name, then by fold."""
         runs = self._snapshot.workspace.store.runs
-        return {fold: read_curve(runs / first.run.id) for fold, (first, *_) in self.folds.items()}
+        curves: dict[str, dict[str, Curve]] = {}
+        for fold, (first, *_) in self.folds.items():
+            for name, curve in read_curves(runs / first.run.id / WORKDIR).items():
+                curves.setdefault(name, {})[fold] = curve
+        return curves
+
+    @property
+    def training_size(self) -> str:
+        """How many surgeries a fold's model was trained on, if it has a regime. Such as "3–4"."""
+        return span_of([len(own.run.trained_with) for own in self.results if own.run.trained_with])
 
     def training_seconds(self) -> float | None:
         """The mean over folds and seeds."""
@@ -215,6 +228,12 @@ def place_among(score: float, scores: Sequence[float]) -> int:
     return 1 + sum(other > score + 1e-12 for other in scores)
 
 
+def span_of(counts: Sequence[int]) -> str:
+    if not counts:
+        return DASH
+    return str(counts[0]) if len(set(counts)) == 1 else f"{min(counts)}–{max(counts)}"
+
+
 def seeds_in_words(seeds: Sequence[int]) -> str:
     return f"{'seed' if len(seeds) == 1 else 'seeds'} {first_few(seeds)}"
 
@@ -237,7 +256,7 @@ def summarise(by_fold: dict[str, float], dataset: Dataset) -> Summary | None:
 def current_standings(
     snapshot: Snapshot, *, validate: bool = False, metric: str | None = None
 ) -> list[Standing]:
-    """In the order of `bench.toml`'s datasets, then by task and name.
+    """In the order of `bench.toml`'s datasets, then by regime, task and name.
 
     With a `metric`: only on the tasks that have it, and ranked by it.
     """
@@ -255,24 +274,35 @@ def current_standings(
                 groups[run.dataset, cell.task, name, run.origin].append(
                     Result(run, cell, evaluation)
                 )
-    boards: dict[tuple[str, str], list[Standing]] = defaultdict(list)
+    boards: dict[tuple[str, str, Regime | None], list[Standing]] = defaultdict(list)
     for (dataset, task, method, origin), results in sorted(groups.items()):
         data = workspace.dataset(dataset).for_task(task)
         if metric and metric not in data.task(task).rules.metrics:
             continue
-        listed, peers = _counted(results, data), boards[dataset, task]
+        listed = _counted(results, data)
+        regime = _regime(snapshot, listed[0].run)
+        peers = boards[dataset, task, regime]
         count = len(tried.get((family_of(listed[0].run), task), ()))
         ranking = metric or data.task(task).metric
-        peers.append(Standing(data, task, ranking, method, origin, listed, count, peers, snapshot))
+        peers.append(
+            Standing(data, task, ranking, method, origin, regime, listed, count, peers, snapshot)
+        )
     standings = [standing for peers in boards.values() for standing in peers]
     order = list(workspace.settings.datasets)
     return sorted(
         standings,
         key=lambda standing: (
             order.index(standing.dataset.name),
+            regime_order(standing.regime),
             standing.dataset.task_names.index(standing.task),
         ),
     )
+
+
+def _regime(snapshot: Snapshot, run: Manifest) -> Regime | None:
+    if run.recipe:
+        return run.recipe.regime
+    return regime_of(stated_settings(snapshot.workspace.settings.methods, run.method), run.method)
 
 
 def _listed_runs(snapshot: Snapshot, validate: bool) -> Iterator[tuple[str, Manifest]]:

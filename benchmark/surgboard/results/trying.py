@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from surgboard.errors import InputError
 from surgboard.files.digests import digest
-from surgboard.methods.variants import overridden
+from surgboard.methods.row_names import overridden
 from surgboard.planning.changes import as_last_vouched, changes_between, fit_changes
 from surgboard.planning.snapshot import Snapshot
 from surgboard.records.evaluation import Evaluation
@@ -39,10 +39,12 @@ def settings_tried(
             tried[family, task].update(removed)
         if run.error or run.validate:
             continue
-        setting = digest(run.recipe.params, run.recipe.version) if run.recipe else ""
+        setting = digest(run.recipe.set_params, run.recipe.version) if run.recipe else ""
         for cell in run.cells:
             labels = run.fingerprint_of(cell.task)
-            scores = outcomes[family, setting, run.seed, cell, *labels]
+            # With other training data, the same setting has another score.
+            regime = run.recipe and run.recipe.regime
+            scores = outcomes[family, setting, regime, run.seed, cell, *labels]
             if evaluation := evaluations.get((run.id, cell.fold, cell.task)):
                 scores.add(evaluation.scores_json)
             tried[family, cell.task].add(f"{setting}-{max(1, len(scores))}")

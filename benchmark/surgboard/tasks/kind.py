@@ -120,6 +120,13 @@ class TaskKind(ABC):
             return np.zeros(0, dtype=np.int64)
         return np.count_nonzero(labels.classes, axis=0)
 
+    def relabelled(self, labels: Any, positions: IntArray, task: Task) -> Labels:
+        """What a surgery of another dataset holds, in the classes of this task.
+
+        `positions` has the place of each of that dataset's classes among them, or -1.
+        """
+        return FrameLabels(labels.keyframes, moved_columns(labels.classes, positions, task))
+
     def digest(self, labels: Any, task: Task, size: Size) -> str:
         """Of what a surgery holds. Results go stale when it changes."""
         return digest(labels)
@@ -206,6 +213,16 @@ class TaskKind(ABC):
         """The first of these that it has and that can rank, or else its own first."""
         ranking = [name for name, metric in self.metrics.items() if metric.can_rank]
         return next(name for name in (*wanted, *ranking) if name in ranking)
+
+
+def moved_columns(rows: Array, positions: IntArray, task: Task) -> Array:
+    """With a column for each of the task's classes. One that `positions` lacks is all 0."""
+    if rows.shape[1:] != positions.shape:
+        raise InputError(f"the {task.name} classes differ, and its kind cannot join them by name.")
+    moved = np.zeros((len(rows), len(task.classes)), dtype=rows.dtype)
+    for column in np.flatnonzero(positions >= 0):
+        moved[:, positions[column]] += rows[:, column]
+    return moved
 
 
 def check_kind(kind: TaskKind) -> None:

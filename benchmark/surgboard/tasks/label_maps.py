@@ -160,7 +160,24 @@ def _run_total(counts: str | bytes) -> int:
     return sum(runs) if min(runs, default=0) >= 0 else -1
 
 
-StoredMap = MapFile | PackedMap | LayeredMap | PaintedMap
+class RelabelledMap(Struct, frozen=True, tag=True):
+    """Another dataset's map, in the classes of this one."""
+
+    source: "StoredMap"
+    labels: Pixels
+    """The new label for each of the 256 values."""
+
+    def read(self) -> Pixels:
+        return self.labels[self.source.read()]
+
+    def files(self) -> list[str]:
+        return self.source.files()
+
+    def __str__(self) -> str:
+        return str(self.source)
+
+
+StoredMap = MapFile | PackedMap | LayeredMap | PaintedMap | RelabelledMap
 """The sources that can be sent to a job."""
 
 

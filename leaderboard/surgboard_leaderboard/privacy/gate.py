@@ -97,6 +97,9 @@ class Gate:
         if _RANDOM.fullmatch(value) and not self.cases.named(value):
             self._note(wording.SECRET, place)
             return WITHHELD
+        row, overrides = split_overrides(value)
+        if overrides and _PLAIN_VALUE.fullmatch(row):  # the name of a row that it needs
+            return self.row(value)
         if _PLAIN_VALUE.fullmatch(value) or self.cases.named(value):
             return self.name(value, place)
         if self.wording.allows_link(value) and self.cases.replaced(value) == value:

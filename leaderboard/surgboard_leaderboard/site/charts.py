@@ -130,7 +130,7 @@ class Curves:
     """Each curve's SVG points, by name."""
 
 
-def curves(title: str, lines: dict[str, list[tuple[int, float]]]) -> Curves:
+def curves(title: str, y_title: str, lines: dict[str, list[tuple[int, float]]]) -> Curves:
     thinned = {
         name: [
             np.mean(part, axis=0) for part in np.array_split(np.array(line), min(len(line), 120))
@@ -139,7 +139,7 @@ def curves(title: str, lines: dict[str, list[tuple[int, float]]]) -> Curves:
     }
     everything = np.concatenate(list(thinned.values()))
     x = linear_axis("Step", [0, everything[:, 0].max()], LEFT, WIDTH - RIGHT)
-    y = linear_axis("Training loss", [0, *everything[:, 1]], HEIGHT - BOTTOM, TOP)
+    y = linear_axis(y_title, [0, *everything[:, 1]], HEIGHT - BOTTOM, TOP)
     return Curves(
         title,
         x,

@@ -20,7 +20,7 @@ def cost_charts(board: Board, task: TaskBoard) -> dict[str, Scatter]:
     }
     best = task.best_floor
     floor = (best.name, task.metric.factor * best.summary.mean) if best and best.summary else None
-    y_title = f"{task.heading}{' (%)' if task.metric.is_share else ''} on {board.dataset.label}"
+    y_title = f"{task.heading}{' (%)' if task.metric.is_share else ''} on {board.label}"
 
     def chart(
         title: str, x_title: str, chosen: Costs, value: Callable[[StageCost], float]

@@ -9,12 +9,14 @@ import tomlkit
 from markupsafe import Markup, escape
 
 from surgboard import Dataset, Metric, Task
-from surgboard.results.interface import Manifest, Results, Standing, Summary
+from surgboard.results.interface import LOSS, Manifest, Results, Standing, Summary
 from surgboard_leaderboard.boards import Entry, Row
 from surgboard_leaderboard.breakdown import class_scores, surgery_scores
 from surgboard_leaderboard.privacy.gate import Gate
 from surgboard_leaderboard.site.charts import Curves, curves
 from surgboard_leaderboard.site.panels import ShownPanel, shown_panels
+
+_MOST_CURVES = 12
 
 
 @dataclass(frozen=True)
@@ -84,21 +86,24 @@ class TaskDetail:
         names = surgery_names(self.gate, dataset)
         return shown_panels(self.standing.panels(), names, with_truth=dataset.public_labels)
 
-    def loss(self) -> Curves | None:
-        lines = self.standing.loss_curves()
-        drawn: dict[str, list[tuple[int, float]]] = {}
-        for number, (fold, line) in enumerate(lines.items(), 1):
-            name = self.gate.name(fold, "the name of a fold")
-            if len(line) > 1:
+    def curves(self) -> list[Curves]:
+        """A chart for each figure that was logged, with a line for each fold."""
+        charts = []
+        for logged, lines in list(self.standing.curves().items())[:_MOST_CURVES]:
+            drawn: dict[str, list[tuple[int, float]]] = {}
+            for number, (fold, line) in enumerate(lines.items(), 1):
+                name = self.gate.name(fold, "the name of a fold")
                 drawn[f"{name} ({number})" if name in drawn else name] = line
-        title = self.gate.approve(f"Training loss of {self.entry.name}, {self.task.name}")
-        return curves(title, drawn) if drawn else None
+            label = "Training loss" if logged == LOSS else self.gate.name(logged, "a logged figure")
+            title = self.gate.approve(f"{label} on {self.gate.text(self.task.name)}")
+            charts.append(curves(title, label, drawn))
+        return charts
 
     def settings(self) -> dict[str, Markup]:
         recipe = self.standing.results[0].run.recipe
         return {
             key: escape(json.dumps(self.gate.value(key, value), ensure_ascii=False))
-            for key, value in (recipe.params if recipe else {}).items()
+            for key, value in (recipe.set_params if recipe else {}).items()
         }
 
 

@@ -1,5 +1,6 @@
 """Every file of the site, by its path."""
 
+import re
 from collections.abc import Sequence
 from importlib.metadata import version
 from importlib.resources import files
@@ -35,6 +36,8 @@ class _Site:
         self.folders: dict[Board, str] = {}
         for board in boards:
             folder = dataset_folder(gate.text(board.dataset.name))
+            if board.regime:
+                folder += "/" + slug(re.sub(r"\W+", "-", gate.text(str(board.regime))))
             taken = folder in self.folders.values()
             self.folders[board] = f"{folder}-{len(self.folders) + 1}" if taken else folder
 
@@ -78,18 +81,20 @@ class _Site:
             self.page(f"{stem}.html", "task.html", board=board, ranking=task, charts=charts)
         for row in (row for row in board.rows if row.first.standing):
             path, details = self.page_of(board, row.first), method_page.details(row, self.gate)
-            losses = {}
+            curves = {}
             for detail in details:
-                if loss := detail.loss():
-                    file = f"{path.removesuffix('.html')}.{board.keys[detail.task.name]}.svg"
-                    losses[detail.task.name] = self.chart(file, "curves.svg", chart=loss)
+                stem = f"{path.removesuffix('.html')}.{board.keys[detail.task.name]}"
+                curves[detail.task.name] = [
+                    (chart.title, *self.chart(f"{stem}.{number}.svg", "curves.svg", chart=chart))
+                    for number, chart in enumerate(detail.curves(), 1)
+                ]
             facts = {
                 "runs": method_page.runs_of(row),
                 "vouched": method_page.vouched_changes(row, self.gate),
                 "command": method_page.reproduction(self.results, row, self.gate),
             }
             self.page(
-                path, "method.html", board=board, row=row, details=details, losses=losses, **facts
+                path, "method.html", board=board, row=row, details=details, curves=curves, **facts
             )
 
     def add_cross_dataset(self) -> None:

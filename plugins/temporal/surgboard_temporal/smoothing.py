@@ -27,12 +27,11 @@ def fit(train: list[TrainingVideo], run: Run) -> Smoothed:
 
 METHOD = Method(
     name="smoothed-probe",
-    tasks=["phase", "step"],
+    kinds=["multi-class", "multi-label"],
     per_task=True,
     fit=fit,
     params={"of": "linear-probe", "before": 60.0, "after": 60.0},
-    task_params={task: {"task": task} for task in ("phase", "step")},
-    needs=lambda params: [(params["of"], params["task"])],
+    needs=lambda params: [(params["of"], "*")],
     description="The linear probe's scores, averaged over two minutes",
     pretraining="none",  # beyond the probe's, which it inherits
     lookahead=lambda params: params["after"],

@@ -1,11 +1,16 @@
 """The `bench` command. Each command imports what it needs when it runs, so help is instant."""
 
+import atexit
+import gc
 import sys
 
 from surgboard.errors import InputError, JobFailed
 
 
 def main() -> None:
+    # Looking for garbage among the libraries' objects would take a sixth of a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     from surgboard.commands.cli.app import build_app
 
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]

@@ -41,20 +41,19 @@ def check(context: typer.Context, name: Name, overrides: options.Overrides = Non
     """Try a plugin on a few synthetic seconds, and list its problems."""
     from surgboard.commands.kit.checking import find_problems
 
-    problems = find_problems(
-        open_workspace(context, required=False), *with_overrides([name], overrides)
-    )
-    print(f"{name}: {counted(len(problems), 'problem')}", *problems, sep="\n  ")
-    if problems:
+    workspace, faulty = open_workspace(context, required=False), False
+    for row in with_overrides([name], overrides):
+        problems = find_problems(workspace, row)
+        print(f"{row}: {counted(len(problems), 'problem')}", *problems, sep="\n  ")
+        faulty |= bool(problems)
+    if faulty:
         raise typer.Exit(1)
 
 
 @app.command(rich_help_panel=SECTION)
 def logs(
     context: typer.Context,
-    run: Annotated[
-        str | None, typer.Argument(metavar="[RUN]", help="A method, or one run's folder.")
-    ] = None,
+    run: options.OptionalRun = None,
     follow: Annotated[bool, typer.Option("--follow", help="Keep printing while it runs.")] = False,
 ) -> None:
     """Show a job's output, by default the latest job's."""

@@ -23,7 +23,12 @@ Seeds = Annotated[
     typer.Option("--seed", metavar="N", min=0, max=2**32 - 1, help="This seed. Can be repeated."),
 ]
 Overrides = Annotated[
-    list[str] | None, _several("--set", "KEY=VALUE", "Change a parameter, in a row of its own.")
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="Change a parameter, in a row of its own. Repeat a key for a grid.",
+    ),
 ]
 Devices = Annotated[
     list[str] | None, _several("--device", "NAME", "cpu, cuda or cuda:N; by default every GPU.")
@@ -41,6 +46,9 @@ OneSeed = Annotated[
     int | None, typer.Option("--seed", metavar="N", help="Needed if it has several.")
 ]
 Run = Annotated[str, typer.Argument(metavar="RUN", help="A method, or one run's folder.")]
+OptionalRun = Annotated[
+    str | None, typer.Argument(metavar="[RUN]", help="A method, or one run's folder.")
+]
 Validate = Annotated[
     bool,
     typer.Option(
@@ -89,7 +97,6 @@ def print_written(paths: list[Path]) -> None:
 
 
 def with_overrides(methods: list[str], overrides: list[str] | None) -> list[str]:
-    from surgboard.methods.variants import overridden, parse_override
+    from surgboard.methods.row_names import grid_of, rows_on_grid
 
-    params = dict(map(parse_override, overrides or []))
-    return [overridden(method, params) for method in methods]
+    return rows_on_grid(methods, grid_of(overrides or []))

@@ -13,10 +13,15 @@ from surgboard.planning.plan import Job
 from surgboard.records.manifest import Manifest
 
 _QUIET_SECONDS = 60
+_MOST_VALUES = 4
 
 
 def in_words(progress: Progress) -> str:
-    return progress.doing + (f", {progress.done:,} of {progress.total:,}" if progress.total else "")
+    parts = [progress.doing]
+    if progress.total:
+        parts.append(f"{progress.done:,} of {progress.total:,}")
+    parts += [f"{name} {value:.4g}" for name, value in progress.values.items()][:_MOST_VALUES]
+    return ", ".join(parts)
 
 
 class Display(Report):

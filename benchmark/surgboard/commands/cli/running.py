@@ -37,6 +37,18 @@ def run(
     folds: options.Folds = None,
     seeds: options.Seeds = None,
     overrides: options.Overrides = None,
+    train_shares: Annotated[
+        list[float] | None,
+        typer.Option(
+            "--train-share",
+            metavar="SHARE",
+            help="Train on this share of the training surgeries, such as 0.25. Can be repeated.",
+        ),
+    ] = None,
+    trained_on: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Train on this other dataset instead. Can be repeated."),
+    ] = None,
     validate: options.Validate = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show the plan, and estimate time and disk.")
@@ -66,7 +78,16 @@ def run(
         raise InputError("With --slurm, resources come from [slurm] in bench.toml.")
     workspace, chosen = open_workspace(context), choose_devices(devices or (), jobs)
     named = with_overrides(methods or [], overrides)
-    request = Request(named, datasets or (), tasks or (), folds or (), seeds or (), validate)
+    request = Request(
+        named,
+        datasets or (),
+        tasks or (),
+        folds or (),
+        seeds or (),
+        validate,
+        train_shares or (),
+        trained_on or (),
+    )
     snapshot = index_runs(workspace)
     has_gpu = asks_for_gpus(workspace) if slurm else chosen[0].name != "cpu"
     plan = make_plan(snapshot, request, has_gpu=has_gpu)

@@ -74,6 +74,13 @@ def submit(
     pretraining: Annotated[
         str | None, typer.Option(metavar="TEXT", help='What it was pre-trained on, or "none".')
     ] = None,
+    has_seen: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="A dataset that its weights have seen, or NAME:train. Can be repeated.",
+        ),
+    ] = None,
     lookahead: Annotated[
         float | None,
         typer.Option(min=0, metavar="SECONDS", help="0 if it is online, inf if unlimited."),
@@ -94,7 +101,11 @@ def submit(
     hints = Hints(fold, task, numbering, images or (), columns or (), ignore or (), classes)
     given = intake.read_and_report(files, data, hints)
     said = {"description": description, "link": link, "pretraining": pretraining}
-    said_too = {"lookahead": lookahead, "saw_test_data": saw_test_data or None}
+    said_too = {
+        "has_seen": has_seen,
+        "lookahead": lookahead,
+        "saw_test_data": saw_test_data or None,
+    }
     facts = submission.declared_facts(files, said | said_too)
     submission.submit(workspace, data, given, method, seed=seed, facts=facts, replace=replace)
     standings = current_standings(index_runs(workspace))
@@ -146,15 +157,15 @@ def results(
 @app.command(rich_help_panel=SECTION)
 def export(
     context: typer.Context,
-    run: Annotated[
-        str | None, typer.Argument(metavar="[RUN]", help="A method, or one run's folder.")
-    ] = None,
+    run: options.OptionalRun = None,
     template: Annotated[
         bool, typer.Option("--template", help="Empty files, with the keyframes that are expected.")
     ] = False,
     format: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="table, png, coco or tapir. By default, table or png."),
+        typer.Option(
+            metavar="NAME", help="table, png, coco, tapir or features. By default, table or png."
+        ),
     ] = None,
     dataset: options.OneDataset = None,
     fold: options.OneFold = None,

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 from surgboard.commands.cli.terminal import print_table, width
 from surgboard.data.dataset import Dataset
+from surgboard.methods.regime import with_regime
 from surgboard.planning.workspace import Workspace
 from surgboard.results.cost import MACS_NOTE
 from surgboard.results.reported import QuotedFigure, Reported, reported_on
@@ -25,10 +27,10 @@ def print_standings(
     workspace: Workspace, standings: Sequence[Standing], *, metric: str | None = None
 ) -> None:
     """`metric` is the one that the user asked for, if any."""
-    for name, group in groupby(standings, key=lambda standing: standing.dataset.name):
-        own = list(group)
-        quoted = [] if own[0].validate else reported_on(workspace, workspace.dataset(name), metric)
-        _print_dataset(workspace.dataset(name), own, quoted)
+    for (name, regime), group in groupby(standings, key=attrgetter("dataset.name", "regime")):
+        dataset, own = workspace.dataset(name), list(group)
+        quoted = [] if own[0].validate or regime else reported_on(workspace, dataset, metric)
+        _print_dataset(dataset, own, quoted)
 
 
 def _print_dataset(dataset: Dataset, standings: list[Standing], quoted: list[Reported]) -> None:
@@ -58,12 +60,15 @@ def _print_dataset(dataset: Dataset, standings: list[Standing], quoted: list[Rep
             cells = [f"{paper.quote.method} (reported)"]
             cells += [_quoted_cell(figures[task], metric) for task, metric in columns.items()]
             rows.append((_order(summaries, tasks), cells + [DASH] * (len(header) - len(cells))))
-    subject = f"{dataset.label}, held-out training surgeries" if validate else dataset.label
+    subject = with_regime(dataset.label, standings[0].regime)
+    if validate:
+        subject += ", held-out training surgeries"
     print_table(
         f"{subject}: {_unit(dataset, list(tasks.values()))}",
         header,
         [cells for _, cells in sorted(rows)],
     )
+    _print_training_sizes(standings)
     _print_notes(methods)
     _print_quoted_notes(quoted, columns)
     if with_cost:
@@ -86,6 +91,14 @@ def _another_fold_tests_them(dataset: Dataset) -> bool:
     tested = {name for fold in dataset.folds for name in fold.test}
     held_out = {name for fold in dataset.folds for name in fold.for_validation(dataset.groups).test}
     return bool(tested & held_out)
+
+
+def _print_training_sizes(standings: Sequence[Standing]) -> None:
+    """A share is rounded to whole groups, so with few surgeries it can be far off."""
+    sizes = {own.task: own.training_size for own in standings if own.training_size != DASH}
+    if sizes:
+        listed = ", ".join(f"{size} for {task}" for task, size in sizes.items())
+        print(f"Training surgeries in a fold: {listed}.")
 
 
 def _print_notes(methods: Mapping[str, Mapping[str, Standing]]) -> None:
@@ -171,6 +184,8 @@ def _remarks(standings: Sequence[Standing]) -> str:
             remarks.append(f"unranked: {standing.unranked_because}")
         if standing.facts.saw_test_data and "test data" not in str(standing.unranked_because):
             remarks.append("test data shaped it")
+        if standing.facts.has_seen_tested:
+            remarks.append(f"its weights have seen {', '.join(standing.facts.has_seen)}")
         if standing.complete_seeds and standing.incomplete_seeds:
             remarks.append(
                 f"{seeds_in_words(standing.incomplete_seeds)} left out for lack of a fold"

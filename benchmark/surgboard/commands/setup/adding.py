@@ -53,8 +53,8 @@ def _merge(settings: dict[str, Any], more: Mapping[str, Any]) -> None:
             _merge(settings[key], value)
         elif key in ("ignore", "accept", "sheets") and key in settings:
             settings[key] = list(dict.fromkeys([*as_list(settings[key]), *as_list(value)]))
-        else:
-            settings[key] = value
+        elif settings.setdefault(key, value) != value:
+            raise InputError(f"--set gives {key} twice: {settings[key]!r} and {value!r}. Keep one.")
 
 
 def add_dataset(

@@ -14,11 +14,12 @@ from surgboard.errors import InputError, first_few, suggestion
 from surgboard.execution.attempt import SCAFFOLDING
 from surgboard.execution.unfinished import is_running, job_folders
 from surgboard.files.atomic import remove, replacing
-from surgboard.methods.progress import CURVE
-from surgboard.methods.variants import stated_facts
+from surgboard.methods.curves import LOSS_FILE, VALUES_FILE
+from surgboard.methods.variants import stated_settings
 from surgboard.planning.snapshot import Snapshot
 from surgboard.planning.workspace import Workspace
 from surgboard.records.amending import amend, amended, read_run, write_amendments
+from surgboard.records.combining import with_all_pretraining
 from surgboard.records.database import discard
 from surgboard.records.evaluation import can_be_scored, stored_predictions
 from surgboard.records.format_1 import Translator, has_joint_fingerprint
@@ -35,7 +36,7 @@ from surgboard.records.manifest import (
     read_manifest,
 )
 from surgboard.results.catching_up import with_news
-from surgboard.results.facts import tables_around, with_all_pretraining
+from surgboard.results.facts import tables_around, with_stated
 from surgboard.results.indexing import index_runs
 from surgboard.results.trying import family_of, settings_tried
 
@@ -63,7 +64,7 @@ def merge(workspace: Workspace, sources: Sequence[Path]) -> Merged:
         if (target / run.id).exists() and read_manifest(target / run.id) != read_manifest(folder):
             raise InputError(f"{folder} and {target / run.id} are different runs with one id.")
         # Its own workspace may have marked it in bench.toml alone.
-        facts = replace(run.facts, **stated_facts(tables_around(folder), run.method))
+        facts = with_stated(run.facts, stated_settings(tables_around(folder), run.method))
         if run.id in here.runs.by_id:
             facts = with_all_pretraining(here.runs.by_id[run.id].facts, facts)
         amendments = replace(run.amendments, facts=facts)
@@ -196,8 +197,9 @@ def prunable(snapshot: Snapshot, *, unfinished: bool = False) -> list[Path]:
         folder = store.runs / run.id
         if not (folder.is_symlink() or (folder / WORKDIR).is_symlink()):
             found = [*folder.glob(f"{WORKDIR}/*"), *folder.glob(SHARED)]
-            foreign = _foreign_files(folder, run)
-            paths += [path for path in found if path.name != CURVE and path not in foreign]
+            curves = [folder / WORKDIR / name for name in (LOSS_FILE, VALUES_FILE)]
+            kept = {*_foreign_files(folder, run), *curves}
+            paths += [path for path in found if path not in kept]
     paths += job_folders(store.set_aside)
     if unfinished:
         paths += [folder for folder in job_folders(store.pending) if not is_running(folder)]

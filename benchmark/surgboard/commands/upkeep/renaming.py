@@ -13,8 +13,8 @@ from surgboard.execution.drafts import read_draft, write_draft
 from surgboard.execution.unfinished import is_running, unfinished_jobs
 from surgboard.files.settings import FILE_NAME
 from surgboard.methods.method import check_name
+from surgboard.methods.row_names import overridden, split_overrides
 from surgboard.methods.tracking.meaning import meaning_of, parsed_bytes
-from surgboard.methods.variants import overridden, split_overrides
 from surgboard.planning.changes import as_last_vouched
 from surgboard.planning.plan import folder_name
 from surgboard.planning.snapshot import Snapshot

@@ -19,16 +19,16 @@ from surgboard.execution.unfinished import (
     unfinished_jobs,
 )
 from surgboard.methods.plugins.loading import imported
-from surgboard.methods.variants import split_overrides
+from surgboard.methods.row_names import split_overrides
 from surgboard.planning.changes import as_last_vouched, changes_between
 from surgboard.planning.plan import folder_name
 from surgboard.planning.recipes import Fit
 from surgboard.planning.snapshot import Snapshot
 from surgboard.records.amending import amend
+from surgboard.records.combining import with_all_pretraining
 from surgboard.records.evaluation import can_be_scored
 from surgboard.records.manifest import Amendments, Manifest, Voucher
 from surgboard.records.runs import Slot, slot_of
-from surgboard.results.facts import with_all_pretraining
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ def _checked_fit(snapshot: Snapshot, kept: Kept, chosen: list[Kept], models: boo
     refusal = f"{run.method} on {run.dataset} cannot be kept"
     if fit is None:
         raise InputError(f"{refusal}: its plugin or its dataset is not here.")
-    if not can_be_scored(run, fit.dataset) or not fit.is_possible:
+    if not can_be_scored(run, fit.dataset) or not fit.is_possible or not _same_training(run, fit):
         raise InputError(f"{refusal}: {'; '.join(kept.changes)}. Run it again.")
     also_kept = set() if models else {other.run.id for other in chosen if other.finished}
     if stale_needs := snapshot.freshness.need_changes(
@@ -140,6 +140,15 @@ def _checked_fit(snapshot: Snapshot, kept: Kept, chosen: list[Kept], models: boo
     if kept.finished and models and not can_predict_again(run, fit):
         raise InputError(f"{refusal} as a model: it has no load=, or its model has been pruned.")
     return fit
+
+
+def _same_training(run: Manifest, fit: Fit) -> bool:
+    """No word can make a model that had other training surgeries count for these."""
+    assert run.recipe is not None
+    if run.recipe.regime != fit.regime:
+        return False
+    fold = fit.fold(run.cells[0].fold, run.seed, validate=run.validate)
+    return fit.regime is None or run.trained_with == list(fold.train)
 
 
 def _keep_training(kept: Kept, fit: Fit) -> None:

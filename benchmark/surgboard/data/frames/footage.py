@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from surgboard.arrays import FloatArray, IntArray
+from surgboard.data.frames.feature_file import FeatureFile
 from surgboard.data.frames.images import ImageFiles
 from surgboard.data.frames.video_file import VideoFile
 
@@ -21,3 +22,4 @@ class Footage(Struct, frozen=True):
     group: str = ""
     images: IntArray | None = None
     """The number of the image that each frame shows, if some frames have none of their own."""
+    features: FeatureFile | None = None

@@ -10,7 +10,7 @@ from surgboard.arrays import Array, IntArray, positions_in
 from surgboard.errors import InputError
 from surgboard.tasks.average_precision import mean_of_defined
 from surgboard.tasks.checks import check_has_classes, check_same_form
-from surgboard.tasks.kind import Prior, Size, TaskKind
+from surgboard.tasks.kind import Prior, Size, TaskKind, moved_columns
 from surgboard.tasks.kinds.boxes.boxes import Boxes
 from surgboard.tasks.kinds.boxes.checks import check_boxes, check_padding, check_true_boxes
 from surgboard.tasks.kinds.boxes.detection import Matches, class_ap, instances_of, match
@@ -81,6 +81,11 @@ class BoxKind(TaskKind):
 
     def instances(self, labels: BoxLabels, task: Task) -> IntArray:
         return instances_of(labels.classes)
+
+    def relabelled(self, labels: BoxLabels, positions: IntArray, task: Task) -> BoxLabels:
+        classes = moved_columns(labels.classes, positions, task)
+        kept = classes.any(axis=1) | ~labels.classes.any(axis=1)
+        return BoxLabels(labels.keyframes, labels.frame[kept], labels.xyxy[kept], classes[kept])
 
     def check(self, prediction: Any, task: Task, keyframes: IntArray, size: Size) -> Boxes:
         """Boxes on frames that are not evaluated are dropped."""

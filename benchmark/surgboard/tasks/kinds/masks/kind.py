@@ -24,7 +24,7 @@ from surgboard.tasks.kinds.masks.predicted_maps import (
     checked_maps,
     png_of,
 )
-from surgboard.tasks.label_maps import IGNORED, LabelMaps, as_label_map, in_threads
+from surgboard.tasks.label_maps import IGNORED, LabelMaps, RelabelledMap, as_label_map, in_threads
 from surgboard.tasks.labels import MapSurvey, MaskLabels
 from surgboard.tasks.metrics import SHARE, Metric, Scores
 from surgboard.tasks.panels import Matrix, Mistake, Panel
@@ -112,6 +112,11 @@ class MaskKind(TaskKind):
     def instances(self, labels: MaskLabels, task: Task) -> IntArray:
         counts = _checked_survey(labels, task).keyframes_with
         return np.array([counts.get(value, 0) for value in range(1, len(task.classes) + 1)])
+
+    def relabelled(self, labels: MaskLabels, positions: IntArray, task: Task) -> MaskLabels:
+        values = np.full(256, IGNORED, dtype=np.uint8)
+        values[: len(positions) + 1] = [0, *np.where(positions >= 0, positions + 1, IGNORED)]
+        return MaskLabels(labels.keyframes, [RelabelledMap(own, values) for own in labels.maps])
 
     def digest(self, labels: MaskLabels, task: Task, size: Size) -> str:
         survey = _checked_survey(labels, task)

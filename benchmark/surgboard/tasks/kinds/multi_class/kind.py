@@ -23,6 +23,7 @@ from surgboard.tasks.kinds.multi_class.phasewise import (
     phasewise,
 )
 from surgboard.tasks.kinds.multi_class.top_class import VideoScores, score_video, top_class
+from surgboard.tasks.labels import FrameLabels
 from surgboard.tasks.metrics import SHARE, Metric, Scores
 from surgboard.tasks.panels import Matrix, Mistake, Panel, Timelines, timeline
 from surgboard.tasks.task import Task
@@ -162,6 +163,10 @@ class MultiClassKind(TaskKind):
 
     def instances(self, labels: Any, task: Task) -> IntArray:
         return np.bincount(labels.classes, minlength=len(task.classes))
+
+    def relabelled(self, labels: FrameLabels, positions: IntArray, task: Task) -> FrameLabels:
+        classes = positions[labels.classes]
+        return FrameLabels(labels.keyframes[classes >= 0], classes[classes >= 0])
 
     def check(self, prediction: Any, task: Task, keyframes: IntArray, size: Size) -> Prediction:
         values = numeric(prediction, f"{task.name} scores")

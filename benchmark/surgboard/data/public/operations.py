@@ -1,0 +1,62 @@
+"""Which operations each public dataset holds, whether or not it is in the workspace."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from surgboard.data.public import camma, cholect
+
+
+@dataclass(frozen=True)
+class Operations:
+    """Each is written as `Surgery.identity` has it, or as `test_set_of` does."""
+
+    training: frozenset[str]
+    """Those that some split trains on. In cross-validation, that is all of them."""
+    others: frozenset[str] = frozenset()
+
+    @property
+    def whole(self) -> frozenset[str]:
+        return self.training | self.others
+
+
+def test_set_of(kind: str) -> str:
+    """Stands for all that a kind of dataset tests on."""
+    return f"the test set of {kind}"
+
+
+def _cholec(numbers: Iterable[int]) -> frozenset[str]:
+    return frozenset(map(camma.identity, numbers))
+
+
+def _triplet_videos(per_fold: int) -> frozenset[str]:
+    return _cholec(number for fold in cholect.FOLDS.values() for number in fold[:per_fold])
+
+
+def _endoscapes(numbers: Iterable[int]) -> frozenset[str]:
+    return frozenset(map(camma.endoscapes_identity, numbers))
+
+
+def _prostatectomies(*numbers: int) -> frozenset[str]:
+    return frozenset(f"psi-ava/CASE{number:03d}" for number in numbers)
+
+
+def _cross_validated(kind: str) -> Operations:
+    return Operations(frozenset([test_set_of(kind)]))
+
+
+def _split_once(kind: str) -> Operations:
+    return Operations(frozenset([f"the training set of {kind}"]), frozenset([test_set_of(kind)]))
+
+
+_PSI_AVA = _prostatectomies(1, 2, 3, 4, 7, 14, 15, 21)
+OPERATIONS = {
+    "psi-ava": Operations(_PSI_AVA),
+    "grasp": Operations(_PSI_AVA, _prostatectomies(41, 47, 50, 51, 53)),
+    "cholec80": Operations(_cholec(range(1, 41)), _cholec(range(41, 81))),
+    "cholect45": Operations(_triplet_videos(9)),
+    "cholect50": Operations(_triplet_videos(10)),
+    "endoscapes": Operations(_endoscapes(range(1, 121)), _endoscapes(range(121, 202))),
+    # These share no operation with another dataset, as far as is known.
+    **{kind: _cross_validated(kind) for kind in ("endovis2017", "jigsaws")},
+    **{kind: _split_once(kind) for kind in ("autolaparo", "endovis2018", "m2cai16", "misaw")},
+}

@@ -1,0 +1,112 @@
+"""Whether what a model has seen includes surgeries that a board tests on."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from surgboard.data.dataset import Dataset, Surgery
+from surgboard.data.public.operations import OPERATIONS, test_set_of
+from surgboard.errors import InputError, first_few, suggestion
+from surgboard.files.digests import digest
+from surgboard.files.names import folded, words
+from surgboard.planning.workspace import Workspace
+
+TRAINING_ONLY = ":train"
+
+
+def shared_surgeries(
+    dataset: Dataset, tested: Iterable[str], other: Dataset, trained: Iterable[str]
+) -> str:
+    """In words: those of `tested` that are among the other dataset's `trained`. Empty if none."""
+    by_labels = bool(dataset.without_frames() or other.without_frames())
+
+    def marks(owner: Dataset, name: str) -> set[str]:
+        surgery = owner.by_name[name]
+        found = {_identity(owner, surgery), *_recording(surgery)}
+        return found | _names_and_labels(owner, surgery) if by_labels else found
+
+    seen = {mark: name for name in trained for mark in marks(other, name)}
+    shared = {name: seen[mark] for name in tested for mark in seen.keys() & marks(dataset, name)}
+    if not shared:
+        return ""
+    renamed = any(own != theirs for own, theirs in shared.items())
+    their_names = f", as {first_few(shared.values())}" if renamed else ""
+    return f"{first_few(shared)}, which {other.name} contains too{their_names}"
+
+
+def _identity(dataset: Dataset, surgery: Surgery) -> str:
+    return surgery.identity or f"{dataset.name}/{surgery.name}"
+
+
+def _recording(surgery: Surgery) -> list[str]:
+    return [surgery.frames_fingerprint] if surgery.frames_fingerprint else []
+
+
+def _names_and_labels(dataset: Dataset, surgery: Surgery) -> set[str]:
+    """Without frames, one surgery in two folders shows by having the same name and labels."""
+    tasks = [task for task in dataset.tasks if task.rules.has_rows and task.name in surgery.labels]
+    return {digest(surgery.name, task.name, surgery.labels[task.name]) for task in tasks}
+
+
+def check_has_seen(workspace: Workspace, has_seen: Iterable[str], place: str) -> None:
+    """A misspelt name would leave a row unmarked."""
+    known = [*workspace.settings.datasets, *workspace.catalogue.readers]
+    known = [name for name in dict.fromkeys(known) if name != "custom"]
+    for entry in has_seen:
+        name = entry.removesuffix(TRAINING_ONLY)
+        if folded(name) not in map(folded, known):
+            raise InputError(
+                f"{place}: has_seen names {entry!r}, and there is no such dataset. "
+                f'{suggestion(name.lower(), known)} Add "{TRAINING_ONLY}" for its training set '
+                "alone. Describe any other data in pretraining."
+            )
+
+
+class SeenTests:
+    """Each answer is worked out once, since it may read the frames' fingerprints."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._known: dict[tuple[str, str, str], bool] = {}
+
+    def overlap(self, has_seen: Sequence[str], dataset: Dataset, tasks: Sequence[str]) -> bool:
+        """Whether the test surgeries of these tasks may be among those that `has_seen` names."""
+        asked = [(entry, dataset.name, task) for entry in has_seen for task in tasks]
+        for entry, _, task in set(asked) - self._known.keys():
+            self._known[entry, dataset.name, task] = self._overlaps(entry, dataset.for_task(task))
+        return any(map(self._known.get, asked))
+
+    def _overlaps(self, entry: str, dataset: Dataset) -> bool:
+        name, whole = folded(entry.removesuffix(TRAINING_ONLY)), not entry.endswith(TRAINING_ONLY)
+        tested = self._tested(dataset)
+        for kind, held in OPERATIONS.items():
+            if folded(kind) == name and tested & (held.whole if whole else held.training):
+                return True
+        if whole and name == folded(dataset.kind):
+            return True
+        for own, table in self._workspace.settings.datasets.items():
+            is_named = name in (folded(own), folded(str(table.get("kind", own))))
+            if is_named and (other := self._workspace.dataset_if_present(own)):
+                seen = list(other.by_name) if whole else other.trained_surgeries
+                if self._share(dataset, tested, other, seen):
+                    return True
+        return False
+
+    def _share(self, dataset: Dataset, tested: set[str], other: Dataset, seen: list[str]) -> bool:
+        if dataset.kind in OPERATIONS and other.kind in OPERATIONS:  # frames would tell no more
+            return any(_identity(other, other.by_name[name]) in tested for name in seen)
+        return bool(shared_surgeries(dataset, dataset.tested_surgeries, other, seen))
+
+    def _tested(self, dataset: Dataset) -> set[str]:
+        marks = {_identity(dataset, dataset.by_name[name]) for name in dataset.tested_surgeries}
+        if dataset.kind in OPERATIONS:
+            return marks | {test_set_of(dataset.kind)}
+        # A folder such as cholec80-frames may hold any of that dataset's operations.
+        folder = Path(str(self._workspace.settings.datasets[dataset.name].get("path", "")))
+        for kind, held in OPERATIONS.items():
+            if any(_has_words(text, kind) for text in (dataset.name, folder.name)):
+                marks |= held.whole
+        return marks
+
+
+def _has_words(text: str, name: str) -> bool:
+    return f" {' '.join(words(name))} " in f" {' '.join(words(text))} "

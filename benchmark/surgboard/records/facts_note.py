@@ -1,0 +1,48 @@
+"""`method.toml`: what is declared about the prediction or feature files beside it."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from msgspec.structs import asdict
+
+from surgboard.files.settings import read_toml, typed
+from surgboard.records.manifest import UNLIMITED, Facts, stored_lookahead
+
+NOTE = "method.toml"
+
+
+class _Declared(Struct, forbid_unknown_fields=True):
+    description: str = ""
+    link: str | None = None
+    pretraining: str | None = None
+    has_seen: list[str] = []
+    lookahead: Annotated[float, Meta(ge=0)] | None = None
+    saw_test_data: bool = False
+    notes: list[str] = []
+    one_file: bool = False
+
+
+def typed_facts(table: Mapping[str, object], place: object) -> Facts:
+    declared = asdict(typed(table, _Declared, "", place))
+    declared["lookahead"] = stored_lookahead(declared["lookahead"])
+    return Facts(**declared)
+
+
+def facts_beside(folder: Path) -> Facts:
+    """Without a note in the folder, nothing is disclosed."""
+    note = folder / NOTE
+    return typed_facts(read_toml(note), note) if note.is_file() else Facts()
+
+
+def facts_note(facts: Facts) -> bytes:
+    """The `method.toml` that says these facts."""
+    import tomlkit
+
+    stated = {key: getattr(facts, key) for key in _Declared.__struct_fields__}
+    if facts.lookahead == UNLIMITED:
+        stated["lookahead"] = math.inf
+    table = {key: value for key, value in stated.items() if value != getattr(Facts(), key)}
+    return tomlkit.dumps(table).encode()

@@ -1,6 +1,7 @@
 """What the leaderboard's commands do, from Python."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,10 +9,14 @@ from surgboard.errors import InputError, look_up
 from surgboard.files.digests import slug
 from surgboard.results.interface import Workspace, open_results
 from surgboard_leaderboard import comparison
-from surgboard_leaderboard.boards import Board, make_boards
-from surgboard_leaderboard.cross_dataset import cross_tasks
-from surgboard_leaderboard.paper_tables import FORMATS, board_table, cross_table
+from surgboard_leaderboard.boards import Board, make_boards, paper_boards
+from surgboard_leaderboard.choosing import check_rows
+from surgboard_leaderboard.cross_dataset import CrossTask, cross_tasks
 from surgboard_leaderboard.privacy.gate import Gate
+from surgboard_leaderboard.tables.building import Choices, cross_table, dataset_table
+from surgboard_leaderboard.tables.choosing import Boards, parse_titles, sources_by_dataset
+from surgboard_leaderboard.tables.formats import FORMATS
+from surgboard_leaderboard.tables.table import PaperTable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,23 +74,84 @@ class Leaderboard:
         format: str = "latex",
         datasets: Sequence[str] = (),
         *,
+        rows: Sequence[str] = (),
+        tasks: Sequence[str] = (),
+        metric: str | Sequence[str] | None = None,
+        per_class: bool = False,
+        spread: str = "folds",
+        titles: Mapping[str, str] | Sequence[str] = (),
         cross: bool = False,
-        metric: str | None = None,
     ) -> str:
+        """One table for each dataset. `titles` may also be a list of NAME=TITLE."""
         _, write = look_up(format, FORMATS, "format")
-        boards = self.boards(datasets, metric)
-        if cross:
-            shared = cross_tasks(boards)
-            tables = [cross_table(shared, self.gate)] if shared else []
-        else:
-            tables = [board_table(board, self.gate) for board in boards]
-        if not tables:
-            raise InputError(
-                "No method has results on two datasets." if cross else "There are no results yet."
+        metrics = [metric] if isinstance(metric, str) else list(metric or ())
+        boards = cache(partial(self.boards, datasets))
+        everything = [*boards(None), *(paper_boards(self.results, self.gate) if cross else ())]
+        check_rows(everything, rows)
+        for task in tasks:
+            look_up(
+                task,
+                dict.fromkeys(name for own in everything for name in own.tasks),
+                "task with results",
             )
-        if format == "csv" and len({board.dataset.name for board in boards}) > 1 and not cross:
+        choices = Choices(rows, spread, per_class, parse_titles(titles, everything))
+        if cross:
+            found = self._cross_tables(boards, tasks, metrics, choices, as_one=format == "csv")
+        else:
+            sources = sources_by_dataset(boards, tasks, metrics, per_class=per_class)
+            found = [dataset_table(own, choices, self.gate) for own in sources]
+        if not (tables := [table for table in found if table]):
+            raise InputError(
+                "No method has results on two datasets."
+                if cross
+                else f"There are no {'such ' if rows or tasks else ''}results yet."
+            )
+        if format == "csv" and len(tables) > 1:
             raise InputError("A CSV file holds one table. Say which with --dataset.")
         return "\n".join(map(write, tables))
+
+    def _cross_tables(
+        self,
+        boards: Boards,
+        tasks: Sequence[str],
+        metrics: Sequence[str],
+        choices: Choices,
+        *,
+        as_one: bool,
+    ) -> list[PaperTable | None]:
+        """That of the results here, and that of the TAPIR paper."""
+        own: list[CrossTask] = []
+        paper: list[CrossTask] = []
+        wanted: Sequence[str | None] = metrics
+        for metric in wanted or [None]:
+            own += cross_tasks(boards(metric))
+            paper += cross_tasks(paper_boards(self.results, self.gate, metric), of_the_paper=True)
+        groups = [[*own, *paper]] if as_one else [own, paper]
+        chosen = [
+            [cross for cross in group if cross.task in (tasks or [cross.task])] for group in groups
+        ]
+        return [cross_table(group, choices, self.gate) for group in chosen]
+
+    def figure(
+        self,
+        kind: str,
+        out: str | Path,
+        rows: Sequence[str] = (),
+        *,
+        datasets: Sequence[str] = (),
+        task: str | None = None,
+        metric: str | None = None,
+        surgeries: Sequence[str] = (),
+        cost: str = "macs",
+    ) -> Path:
+        """Writes a figure as PDF, SVG or PNG, by the suffix of `out`, and returns its path."""
+        from surgboard_leaderboard.figures.asked import Asked
+        from surgboard_leaderboard.figures.kinds import write_figure
+
+        asked = Asked(self.boards(datasets, metric), self.gate, rows, task, metric, surgeries, cost)
+        write_figure(kind, asked, Path(out))
+        self.gate.cases.save()
+        return Path(out)
 
     def compare(
         self,
@@ -110,12 +176,16 @@ class Leaderboard:
         task: str | None = None,
         *,
         count: int = 12,
+        validate: bool = False,
     ) -> Path:
         """Writes the private page of a result's worst keyframes, and returns its path."""
         from surgboard_leaderboard.worst_keyframes import write_worst_keyframes
 
-        chosen = self.results.chosen(run, dataset, fold, seed, task)
-        name = f"{slug(chosen[0].run.method)}-{slug(chosen[0].run.dataset)}.html"
+        chosen = self.results.chosen(
+            run, dataset=dataset, fold=fold, seed=seed, task=task, validate=validate
+        )
+        name = f"{slug(chosen[0].run.method)}-{slug(chosen[0].run.dataset)}"
+        name += "-validation.html" if validate else ".html"
         path = self.results.private_folder / name
         write_worst_keyframes(self.results, chosen, count, path)
         return path

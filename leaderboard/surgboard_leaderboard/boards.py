@@ -1,7 +1,7 @@
 """One dataset's results in order, with ranks, intervals and the published figures among them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,7 +11,9 @@ from surgboard import Dataset, Metric
 from surgboard.arrays import BoolArray
 from surgboard.files.digests import digest, slug
 from surgboard.results.interface import (
+    Cost,
     Facts,
+    Manifest,
     QuotedFigure,
     Regime,
     Reported,
@@ -20,18 +22,23 @@ from surgboard.results.interface import (
     Standing,
     Summary,
     combined_facts,
+    dearest,
     place_among,
     seed_count,
     with_regime,
 )
 from surgboard_leaderboard.jackknife import (
+    Gaps,
     Interval,
     Replicates,
-    intervals_above_zero,
+    paired_gaps,
     plain_interval,
     score_interval,
 )
 from surgboard_leaderboard.privacy.gate import Gate
+
+Key = tuple[str, str]
+"""Method and origin."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +70,27 @@ class Entry:
     """What readers see: its title if it has one, without anything private."""
     public_method: str = ""
     """The name that commands take, without anything private."""
+    cost: Cost | None = None
+
+    @property
+    def key(self) -> Key:
+        return self.method, self.origin
+
+    @property
+    def figure(self) -> float:
+        """Its mean as a chart draws it: in percent if it is a share."""
+        return self.metric.factor * self.summary.mean if self.summary else np.nan
+
+    @property
+    def bounds(self) -> tuple[float, float] | None:
+        """Its interval, likewise."""
+        if isinstance(self.interval, str):
+            return None
+        return self.metric.factor * self.interval.low, self.metric.factor * self.interval.high
+
+    @property
+    def is_online(self) -> bool:
+        return self.facts.lookahead == 0
 
     @property
     def covers_training(self) -> bool:
@@ -96,8 +124,12 @@ class TaskBoard:
     task: str
     metric_name: str
     entries: list[Entry]
-    ahead: BoolArray
-    """Among `ranked`: whether the interval of the row's lead over the column excludes 0."""
+    gaps: Gaps
+    """Among `ranked`: by how much the row is ahead of the column."""
+
+    @property
+    def ahead(self) -> BoolArray:
+        return self.gaps.above_zero
 
     @cached_property
     def reliably_ahead(self) -> BoolArray:
@@ -109,9 +141,9 @@ class TaskBoard:
     def ranked(self) -> list[Entry]:
         return [entry for entry in self.entries if entry.rank]
 
-    @property
-    def best_floor(self) -> Entry | None:
-        return next((entry for entry in self.ranked if entry.facts.floor), None)
+    def best_floor(self, *, online: bool = False) -> Entry | None:
+        floors = (entry for entry in self.ranked if entry.facts.floor)
+        return next((entry for entry in floors if entry.is_online or not online), None)
 
     @property
     def title(self) -> str:
@@ -128,6 +160,12 @@ class TaskBoard:
     @property
     def heading(self) -> str:
         return f"{self.title} {self.metric.title}"
+
+    def axis_title(self, board: "Board", gate: Gate) -> str:
+        unit = " (%)" if self.metric.is_share else ""
+        direction = "" if self.metric.higher_is_better else ", lower is better"
+        label = gate.text(board.dataset.label)
+        return gate.approve(f"{gate.text(self.heading)}{unit} on {label}{direction}")
 
     @cached_property
     def other_metrics(self) -> dict[str, Metric]:
@@ -177,6 +215,11 @@ class Row:
         return [entry.standing for entry in self.entries.values() if entry.standing]
 
     @property
+    def runs(self) -> list[Manifest]:
+        runs = [result.run for standing in self.standings for result in standing.results]
+        return list({run.id: run for run in runs}.values())
+
+    @property
     def seeds(self) -> str:
         return seed_count(self.standings)
 
@@ -193,24 +236,24 @@ class Row:
         return cls({str(at): entry for at, entry in enumerate(entries) if entry})
 
     @cached_property
-    def cost(self) -> dict[str, StageCost]:
-        """Of its dearest pipeline; empty if that of any task is unknown."""
-        costs = [entry.standing.cost if entry.standing else {} for entry in self.entries.values()]
-        return max(costs, key=lambda cost: cost["total"].macs) if all(costs) else {}
+    def cost(self) -> Cost | None:
+        """Of its dearest pipeline."""
+        return dearest([entry.cost for entry in self.entries.values()])
 
     @property
-    def paper_cost(self) -> tuple[float | None, float | None]:
-        """Parameters and MACs as the paper counts them: the video model's, or the detector's."""
-        if reported := self.first.reported:
-            return reported.quote.parameters, reported.quote.macs
-        costs = [entry.standing.cost for entry in self.entries.values() if entry.standing]
-        main = [
-            cost[stage]
-            for stage in ("video", "detector", "total")
-            for cost in costs
-            if stage in cost
-        ]
-        return (main[0].parameters, main[0].macs) if main else (None, None)
+    def main_stage(self) -> StageCost | None:
+        """The one that the TAPIR paper counts: the video model, or else the detector."""
+        costs = [standing.cost for standing in self.standings]
+        stages = (cost[stage] for stage in ("video", "detector") for cost in costs if stage in cost)
+        return next(stages, None)
+
+    @property
+    def all_saw_test_data(self) -> bool:
+        return all(entry.facts.saw_test_data for entry in self.entries.values())
+
+    @property
+    def is_ever_online(self) -> bool:
+        return any(entry.is_online for entry in self.entries.values())
 
 
 @dataclass(frozen=True, eq=False)
@@ -235,29 +278,20 @@ class Board:
     def fingerprint(self) -> str:
         return digest(self.dataset.fingerprint(self.tasks))[:12]
 
-    def quoted_notes(self, tasks: Iterable[str]) -> dict[str, list[str]]:
-        """Each note on a figure that is quoted on these tasks, with the rows that have it."""
-        notes: dict[str, list[str]] = {}
-        for entry in (entry for task in tasks for entry in self.tasks[task].entries):
-            for note in (figure.note for figure in entry.quoted.values() if figure.note):
-                if entry.name not in notes.setdefault(note, []):
-                    notes[note].append(entry.name)
-        return notes
-
     @cached_property
     def rows(self) -> list[Row]:
         """In the order of the first task, then of the next for those who lack it."""
-        entries: dict[tuple[str, str], dict[str, Entry]] = {}
+        entries: dict[Key, dict[str, Entry]] = {}
         for board in self.tasks.values():
             for entry in board.entries:
-                entries.setdefault((entry.method, entry.origin), {})[board.task] = entry
+                entries.setdefault(entry.key, {})[board.task] = entry
         return [Row(by_task) for by_task in entries.values()]
 
 
 def make_boards(results: Results, gate: Gate, metric: str | None = None) -> list[Board]:
-    """One for each dataset and regime that has a result, or a published one."""
+    """One for each dataset and regime that has a result or a published one. Real data is first."""
     standings, boards = results.standings(metric), []
-    for dataset in results.datasets():
+    for dataset in sorted(results.datasets(), key=lambda dataset: dataset.synthetic):
         by_regime: dict[Regime | None, list[Standing]] = {None: []}
         for standing in standings:
             if standing.dataset.name == dataset.name:
@@ -266,6 +300,17 @@ def make_boards(results: Results, gate: Gate, metric: str | None = None) -> list
             quoted = [] if regime else results.reported(dataset, metric)
             if tasks := _task_boards(dataset, metric, own, quoted):
                 boards.append(Board(dataset, regime, tasks, _task_keys(dataset, gate)))
+                _name_rows(boards[-1].rows, gate)
+    return boards
+
+
+def paper_boards(results: Results, gate: Gate, metric: str | None = None) -> list[Board]:
+    """The TAPIR paper's figures on its three datasets, wherever PSI-AVA is in the workspace."""
+    boards = []
+    if any(dataset.kind == "psi-ava" for dataset in results.datasets()):
+        for dataset, quoted in results.paper_validation(metric):
+            if tasks := _task_boards(dataset, metric, [], quoted):
+                boards.append(Board(dataset, None, tasks, _task_keys(dataset, gate)))
                 _name_rows(boards[-1].rows, gate)
     return boards
 
@@ -324,7 +369,7 @@ def _task_board(
     entries, replicates = [], {}
     for standing in (standing for standing in standings if standing.task == task):
         entry = Entry(standing.method, standing.origin, metric, standing.summary(), standing)
-        entry.interval = "it has no mean"
+        entry.interval, entry.cost = "it has no mean", standing.total_cost
         if entry.summary:
             replicates[entry] = Replicates.from_standing(standing)
             interval = score_interval if metric.is_share else plain_interval
@@ -335,19 +380,21 @@ def _task_board(
     ]
     entries.sort(key=lambda entry: (-entry.merit, entry.method))
     ranked = [entry for entry in entries if metric.can_rank and not entry.unranked_because]
-    above = intervals_above_zero([replicates[entry] for entry in ranked])
-    ahead = above if metric.higher_is_better else above.T
+    gaps = paired_gaps([replicates[entry] for entry in ranked])
+    gaps = gaps if metric.higher_is_better else Gaps(-gaps.means, gaps.half_widths)
+    ahead = gaps.above_zero
     for entry, rank in zip(ranked, ranks(ranked, ahead), strict=True):
         entry.rank = rank
-    online = [at for at, entry in enumerate(ranked) if entry.facts.lookahead == 0]
+    online = [at for at, entry in enumerate(ranked) if entry.is_online]
     among = ranks([ranked[at] for at in online], ahead[np.ix_(online, online)]) if online else []
     for at, rank in zip(online, among, strict=True):
         ranked[at].online_rank = rank
-    return TaskBoard(dataset, task, metric_name, entries, ahead)
+    return TaskBoard(dataset, task, metric_name, entries, gaps)
 
 
 def _quoted_entry(paper: Reported, task: str, metric_name: str, metric: Metric) -> Entry:
     entry = Entry(paper.quote.method, "reported", metric, None, None, paper, paper.figures[task])
+    entry.cost = paper.cost(task)
     if figure := paper.in_column(task, metric_name):
         entry.summary = figure.summary
         entry.quoted_as = None if figure.metric_name == metric_name else figure

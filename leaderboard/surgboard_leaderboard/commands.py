@@ -1,4 +1,4 @@
-"""`bench publish`, `compare`, `table` and `show`, which the core finds through an entry point."""
+"""`bench publish`, `compare`, `table`, `figure` and `show`, found through an entry point."""
 
 import sys
 from pathlib import Path
@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 SECTION = "See results"
+Rows = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[ROW]...", help="Methods in this order, or reported:NAME."),
+]
 
 
 def _leaderboard(context: typer.Context) -> "Leaderboard":
@@ -54,14 +58,78 @@ def compare(
 @app.command(rich_help_panel=SECTION)
 def table(
     context: typer.Context,
+    rows: Rows = None,
     format: Annotated[str, typer.Option(metavar="NAME", help="latex, markdown or csv.")] = "latex",
     datasets: options.Datasets = None,
+    tasks: options.Tasks = None,
+    metrics: Annotated[
+        list[str] | None,
+        typer.Option("--metric", metavar="NAME", help="A column in this metric. Can be repeated."),
+    ] = None,
+    per_class: Annotated[bool, typer.Option("--per-class", help="A row for each class.")] = False,
+    spread: Annotated[
+        str, typer.Option(metavar="OVER", help="What ± is over: folds, seeds, surgeries or none.")
+    ] = "folds",
+    titles: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--title", metavar="NAME=TITLE", help="For a row, task or metric. Can be repeated."
+        ),
+    ] = None,
     cross: Annotated[bool, typer.Option("--cross", help="The cross-dataset table.")] = False,
-    metric: options.Metric = None,
 ) -> None:
     """Print a table for a paper."""
     leaderboard = _leaderboard(context)
-    print(leaderboard.table(format, datasets or (), cross=cross, metric=metric), end="")
+    text = leaderboard.table(
+        format,
+        datasets or (),
+        rows=rows or (),
+        tasks=tasks or (),
+        metric=metrics,
+        per_class=per_class,
+        spread=spread,
+        titles=titles or (),
+        cross=cross,
+    )
+    print(text, end="")
+    _say_what_was_withheld(leaderboard)
+
+
+@app.command(rich_help_panel=SECTION)
+def figure(
+    context: typer.Context,
+    kind: Annotated[
+        str,
+        typer.Argument(
+            metavar="KIND", help="timelines, confusion, classes, cost, ranks or train-share."
+        ),
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A .pdf, .svg or .png file.")],
+    rows: Rows = None,
+    datasets: options.Datasets = None,
+    task: options.OneTask = None,
+    metric: options.Metric = None,
+    surgeries: Annotated[
+        list[str] | None,
+        typer.Option("--surgery", metavar="NAME", help="For timelines. Can be repeated."),
+    ] = None,
+    cost: Annotated[
+        str, typer.Option(metavar="NAME", help="For cost: macs, parameters or latency.")
+    ] = "macs",
+) -> None:
+    """Draw a figure for a paper."""
+    leaderboard = _leaderboard(context)
+    path = leaderboard.figure(
+        kind,
+        out,
+        rows or (),
+        datasets=datasets or (),
+        task=task,
+        metric=metric,
+        surgeries=surgeries or (),
+        cost=cost,
+    )
+    print(path)
     _say_what_was_withheld(leaderboard)
 
 
@@ -76,6 +144,7 @@ def show(
     count: Annotated[
         int, typer.Option(min=1, max=500, metavar="N", help="Keyframes for each task.")
     ] = 12,
+    validate: options.Validate = False,
     key: Annotated[
         bool, typer.Option("--key", help="Instead, print which case is the site's Surgery 1, 2, …")
     ] = False,
@@ -84,7 +153,11 @@ def show(
     if key == bool(run):
         raise InputError("Give either a method or run, or --key.")
     if run:
-        print(_leaderboard(context).show(run, dataset, fold, seed, task, count=count))
+        print(
+            _leaderboard(context).show(
+                run, dataset, fold, seed, task, count=count, validate=validate
+            )
+        )
     else:
         _print_key(context, dataset)
 

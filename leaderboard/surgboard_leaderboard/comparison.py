@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from surgboard import Metric
-from surgboard.errors import InputError, look_up
+from surgboard.errors import InputError
 from surgboard.results.interface import Standing, seeds_in_words
 from surgboard_leaderboard.boards import Board, Entry
 from surgboard_leaderboard.breakdown import class_scores, surgery_scores
+from surgboard_leaderboard.choosing import by_dataset, check_rows, entries_on, find_entry
 from surgboard_leaderboard.jackknife import Interval, Replicates, plain_interval
 
 _TIE = 1e-12
@@ -123,16 +124,10 @@ def compare(
     boards: Sequence[Board], first: str, second: str, tasks: Sequence[str] = ()
 ) -> list[Comparison]:
     """On every task where both have a mean. "reported:NAME" means the published figure."""
-    rows = [row.first for board in boards for row in board.rows]
-    names = {name: None for row in rows for name in (row.method, f"{row.origin}:{row.method}")}
-    for name in (first, second):
-        look_up(name, names, "method with current results")
-    by_dataset: dict[str, list[Board]] = {}
-    for board in boards:
-        by_dataset.setdefault(board.dataset.name, []).append(board)
+    check_rows(boards, (first, second))
     found = [
         pair
-        for alike in by_dataset.values()
+        for alike in by_dataset(boards)
         for pair in _on_dataset(alike, first, second)
         if pair.task in (tasks or [pair.task])
     ]
@@ -147,8 +142,8 @@ def _on_dataset(boards: Sequence[Board], first: str, second: str) -> Iterator[Co
     """Its boards have the same test set, so rows of different regimes can be compared too."""
     for task in boards[0].dataset.task_names:
         having = [board for board in boards if task in board.tasks]
-        entries = [entry for board in having for entry in board.tasks[task].entries]
-        own, other = _find(entries, first), _find(entries, second)
+        entries = entries_on(boards, task)
+        own, other = find_entry(entries, first), find_entry(entries, second)
         if not (own and other):
             continue
         board, ranking = having[0], having[0].tasks[task]
@@ -177,16 +172,6 @@ def _with_a_quote(board: Board, task: str, own: Entry, other: Entry) -> Iterator
             gap = first.mean - second.mean
             yield Comparison(board, task, metric, own, other, gap, "a figure is quoted", {}, {})
             return
-
-
-def _find(entries: Sequence[Entry], name: str) -> Entry | None:
-    """A result that was measured here comes before a quoted one of the same name."""
-    matching = [
-        entry for entry in entries if name in (entry.method, f"{entry.origin}:{entry.method}")
-    ]
-    if sum(entry.reported is None for entry in matching) > 1:
-        raise InputError(f"Two rows are named {name}. Say run:{name} or submitted:{name}.")
-    return min(matching, key=lambda entry: entry.origin == "reported", default=None)
 
 
 def _failed_seeds(entry: Entry) -> list[int]:

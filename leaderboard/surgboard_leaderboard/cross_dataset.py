@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from surgboard.errors import counted, first_few
-from surgboard_leaderboard.boards import Board, Entry, places
+from surgboard.results.interface import PAPER
+from surgboard_leaderboard.boards import Board, Entry, Key, places
 from surgboard_leaderboard.privacy.gate import Gate
-
-Key = tuple[str, str]
-"""Method and origin."""
 
 
 @dataclass(frozen=True)
@@ -28,51 +26,66 @@ class CrossTask:
     def title(self) -> str:
         return self.boards[0].tasks[self.task].title
 
+    @property
+    def is_quoted(self) -> bool:
+        """Quoted figures are put in order only among themselves."""
+        return all(origin == "reported" for _, origin in self.rows)
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [entry for row in self.rows.values() for entry in row if entry]
+
+    def _has_a_place(self, entry: Entry) -> bool:
+        return bool(entry.rank) or self.is_quoted
+
     def places(self) -> dict[Key, list[int | None]]:
         """On each board, each method's place among those in this table."""
         columns = []
         for at in range(len(self.boards)):
-            ranked = {
+            placed = {
                 key: entry
                 for key, entries in self.rows.items()
-                if (entry := entries[at]) and entry.rank
+                if (entry := entries[at]) and self._has_a_place(entry)
             }
-            columns.append(dict(zip(ranked, places(list(ranked.values())), strict=True)))
-        return {
-            key: [column.get(key) for column in columns]
-            for key in self.rows
-            if any(key in column for column in columns)
-        }
+            columns.append(dict(zip(placed, places(list(placed.values())), strict=True)))
+        return {key: [column.get(key) for column in columns] for key in self.rows}
 
     def statements(self, gate: Gate) -> list[str]:
+        """One for each two datasets on which two methods or more have a place."""
         pairs = combinations(range(len(self.boards)), 2)
-        return [gate.approve(self._statement(gate, *pair)) for pair in pairs]
+        found = filter(None, (self._statement(gate, *pair) for pair in pairs))
+        return list(map(gate.approve, found))
 
-    def _statement(self, gate: Gate, first: int, second: int) -> str:
-        names = " and ".join(gate.text(self.boards[at].dataset.label) for at in (first, second))
+    def _statement(self, gate: Gate, first: int, second: int) -> str | None:
+        names = " and ".join(gate.text(self.boards[at].label) for at in (first, second))
         shared = [
             (a, b)
             for entries in self.rows.values()
-            if (a := entries[first]) and (b := entries[second]) and a.rank and b.rank
+            if (a := entries[first]) and (b := entries[second])
+            if self._has_a_place(a) and self._has_a_place(b)
         ]
         if len(shared) < 2:
-            return (
-                f"Fewer than two methods are ranked on both {names}, so there is no order "
-                "to compare."
-            )
+            return None
         pairs = list(combinations(shared, 2))
         changed = [(a, b) for a, b in pairs if _side(a[0], b[0]) != _side(a[1], b[1])]
+        doubt = " The figures are quoted, so no interval says whether the gaps are reliable."
         if not changed:
-            return f"The order holds: {names} put these {len(shared)} methods in the same order."
-        firm = sum(
-            self._reliable(first, a[0], b[0]) and self._reliable(second, a[1], b[1])
-            for a, b in changed
-        )
+            order = first_few(
+                (own.name for own, _ in sorted(shared, key=lambda own: -own[0].merit)), 4
+            )
+            said = f"The order holds: {names} put these {len(shared)} methods in the same order"
+            said += f" ({order})."
+            return said + doubt if self.is_quoted else said
+        if not self.is_quoted:
+            firm = sum(
+                self._reliable(first, a[0], b[0]) and self._reliable(second, a[1], b[1])
+                for a, b in changed
+            )
+            doubt = f" The gap is reliable on both datasets for {firm or 'none'} of those."
         examples = first_few((f"{a[0].name} with {b[0].name}" for a, b in changed), 3)
         return (
             f"The order does not hold: {names} disagree on {len(changed):,} of "
-            f"{counted(len(pairs), 'pair')} ({examples}). The gap is reliable on both datasets "
-            f"for {firm or 'none'} of those."
+            f"{counted(len(pairs), 'pair')} ({examples}).{doubt}"
         )
 
     def _reliable(self, at: int, first: Entry, second: Entry) -> bool:
@@ -86,29 +99,31 @@ def _side(first: Entry, second: Entry) -> int:
     return other - own
 
 
-def cross_tasks(boards: Sequence[Board]) -> list[CrossTask]:
-    """Synthetic data is compared only with synthetic data."""
+def cross_tasks(boards: Sequence[Board], *, of_the_paper: bool = False) -> list[CrossTask]:
+    """Synthetic data is compared only with its like. The TAPIR paper's figures stand apart."""
+    alike: dict[tuple[bool, str, str], list[Board]] = {}
+    for board in sorted(boards, key=lambda board: board.dataset.synthetic):
+        for name in () if board.regime else board.tasks:
+            key = (board.dataset.synthetic, name, board.dataset.task(name).kind)
+            alike.setdefault(key, []).append(board)
     found = []
-    for synthetic in (False, True):
-        alike: dict[tuple[str, str], list[Board]] = {}
-        for board in (
-            board for board in boards if board.dataset.synthetic == synthetic and not board.regime
-        ):
-            for name in board.tasks:
-                alike.setdefault((name, board.dataset.task(name).kind), []).append(board)
-        for (task, _), having in alike.items():
-            entries = [
-                {
-                    (entry.method, entry.origin): entry
-                    for entry in at.tasks[task].entries
-                    if entry.summary
-                }
-                for at in having
-            ]
-            counts = Counter(key for entry in entries for key in entry)
-            shared = [key for key, count in counts.items() if count > 1]
-            used = [at for at, by_key in enumerate(entries) if by_key.keys() & set(shared)]
-            if shared:
-                rows = {key: [entries[at].get(key) for at in used] for key in shared}
-                found.append(CrossTask(task, [having[at] for at in used], rows))
+    for (_, task, _), having in alike.items():
+        entries = [
+            {
+                entry.key: entry
+                for entry in board.tasks[task].entries
+                if entry.summary and _is_of_the_paper(entry) == of_the_paper
+            }
+            for board in having
+        ]
+        counts = Counter(key for by_key in entries for key in by_key)
+        shared = [key for key, count in counts.items() if count > 1]
+        used = [at for at, by_key in enumerate(entries) if by_key.keys() & set(shared)]
+        if shared:
+            rows = {key: [entries[at].get(key) for at in used] for key in shared}
+            found.append(CrossTask(task, [having[at] for at in used], rows))
     return found
+
+
+def _is_of_the_paper(entry: Entry) -> bool:
+    return entry.reported is not None and entry.reported.link == PAPER

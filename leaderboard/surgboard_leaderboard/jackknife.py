@@ -115,10 +115,22 @@ def score_interval(replicates: Replicates) -> Interval | str:
     return Interval(plain.mean, float(low), float(high), plain.error, plain.freedom)
 
 
-def intervals_above_zero(methods: Sequence[Replicates]) -> BoolArray:
-    """[i, j] says whether the paired interval of method i minus method j lies above 0."""
+@dataclass(frozen=True)
+class Gaps:
+    """[i, j] is of method i minus method j."""
+
+    means: FloatArray
+    half_widths: FloatArray
+    """Of their paired intervals. NaN where there is none."""
+
+    @property
+    def above_zero(self) -> BoolArray:
+        return self.means - self.half_widths > 0
+
+
+def paired_gaps(methods: Sequence[Replicates]) -> Gaps:
     if not methods:
-        return np.zeros((0, 0), dtype=bool)
+        return Gaps(np.zeros((0, 0)), np.zeros((0, 0)))
     folds = np.stack([method.folds for method in methods])
     thetas = [np.stack(fold) for fold in zip(*(method.thetas for method in methods), strict=True)]
     variance, freedom = np.array([method.training[0] for method in methods]).T
@@ -127,4 +139,4 @@ def intervals_above_zero(methods: Sequence[Replicates]) -> BoolArray:
         folds[:, None], [fold[:, None] for fold in thetas], [(variance[:, None], freedom[:, None])]
     )
     pairs = rows.minus(columns)
-    return pairs.folds.mean(axis=-1) - half_width(pairs) > 0
+    return Gaps(pairs.folds.mean(axis=-1), half_width(pairs))

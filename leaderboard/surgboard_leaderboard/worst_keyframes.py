@@ -1,6 +1,6 @@
 """`bench show`: a private page of the keyframes on which a result is most wrong."""
 
-import base64
+import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
@@ -10,14 +10,12 @@ import numpy as np
 from markupsafe import Markup
 
 from surgboard import Dataset, InputError, Mistake, Surgery, Task, replacing
-from surgboard.arrays import Pixels
 from surgboard.results.interface import Result, Results
-from surgboard_leaderboard.site.colours import paints
+from surgboard_leaderboard.mistake_pictures import MASK_COLOURS, Picture, pictures
 from surgboard_leaderboard.site.folder import LEDGER
 from surgboard_leaderboard.site.rendering import environment
 
 _APART_SECONDS = 30
-_IMAGE_WIDTH = 640
 
 
 @dataclass(frozen=True)
@@ -26,13 +24,13 @@ class Keyframe:
     number: int
     mistake: Mistake
 
+    @property
+    def seconds(self) -> float:
+        return float(self.surgery.seconds(np.array([self.number]))[0])
 
-@dataclass(frozen=True)
-class Picture:
-    size: tuple[int, int]
-    jpeg: str = ""
-    """In base64."""
-    caption: str = ""
+    @property
+    def clock(self) -> str:
+        return str(datetime.timedelta(seconds=round(self.seconds)))
 
 
 def write_worst_keyframes(
@@ -51,7 +49,14 @@ def write_worst_keyframes(
     }
     style = Markup((files("surgboard_leaderboard.site") / "static" / "site.css").read_text("utf-8"))
     template = environment(gate=None).get_template("mistakes.html")
-    page = template.render(method=chosen[0].run.method, dataset=dataset, tasks=tasks, style=style)
+    page = template.render(
+        method=chosen[0].run.method,
+        dataset=dataset,
+        tasks=tasks,
+        style=style,
+        validate=chosen[0].run.validate,
+        mistake_colours=MASK_COLOURS,
+    )
     with replacing(path) as draft:
         draft.touch(mode=0o600)
         draft.write_text(page, encoding="utf-8")
@@ -72,7 +77,7 @@ def _worst(keyframes: list[Keyframe], count: int) -> list[Keyframe]:
     chosen: list[Keyframe] = []
     times: dict[str, list[float]] = {}
     for keyframe in sorted(keyframes, key=lambda keyframe: -keyframe.mistake.badness):
-        time = float(keyframe.surgery.seconds(np.array([keyframe.number]))[0])
+        time = keyframe.seconds
         taken = times.setdefault(keyframe.surgery.name, [])
         if all(abs(time - other) >= _APART_SECONDS for other in taken):
             taken.append(time)
@@ -83,34 +88,7 @@ def _worst(keyframes: list[Keyframe], count: int) -> list[Keyframe]:
 
 
 def _pictures(keyframe: Keyframe, task: Task) -> list[Picture]:
-    """The frame, or the frame under the true and under the predicted label map."""
-    surgery, mistake = keyframe.surgery, keyframe.mistake
-    frame = next(surgery.frames.read(np.array([keyframe.number]))) if surgery.frames else None
-    if mistake.maps:
-        maps = zip(("True", "Predicted"), mistake.maps, strict=True)
-        return [_encoded(_painted(frame, source.read(), task), name) for name, source in maps]
-    if frame is not None:
-        return [_encoded(frame)]
-    return [Picture(surgery.size)] if mistake.boxes and surgery.size else []
-
-
-def _painted(frame: Pixels | None, label_map: Pixels, task: Task) -> Pixels:
-    colours = np.zeros((256, 3))
-    colours[1 : len(task.classes) + 1] = [
-        list(bytes.fromhex(paint.colour[1:])) for paint in paints(task)
-    ]
-    painted = colours[label_map]
-    if frame is not None and frame.shape == painted.shape:
-        is_a_class = (label_map > 0) & (label_map <= len(task.classes))
-        painted = np.where(is_a_class[..., None], 0.7 * painted + 0.3 * frame, 0.6 * frame)
-    return painted.astype(np.uint8)
-
-
-def _encoded(pixels: Pixels, caption: str = "") -> Picture:
-    import cv2
-
-    height, width, _ = pixels.shape
-    size = (_IMAGE_WIDTH, _IMAGE_WIDTH * height // width)
-    small = cv2.resize(pixels[..., ::-1], size, interpolation=cv2.INTER_AREA)
-    jpeg = base64.b64encode(cv2.imencode(".jpg", small)[1].tobytes()).decode()
-    return Picture((width, height), jpeg, caption)
+    surgery, frame = keyframe.surgery, None
+    if surgery.frames and keyframe.number in surgery.readable_numbers:
+        frame = next(surgery.frames.read(np.array([keyframe.number])))
+    return pictures(frame, surgery.size, keyframe.mistake, task)

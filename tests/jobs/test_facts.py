@@ -90,15 +90,15 @@ def test_a_mark_shows_for_each_dataset_in_each_download(workspace):
     Leaderboard(workspace.root).publish()
     site = workspace.root / "site"
     assert "saw test data" in (site / "cross-dataset.html").read_text()
-    for stem, row in [
-        ("cross-dataset", "m"),
-        ("datasets/second/table", "m"),
-        ("datasets/synthetic/table", "theirs"),
-    ]:
+    cells = (site / "cross-dataset.md").read_text().splitlines()[2].split("|")[2:-2]
+    assert ["‡" in cell for cell in cells] == [False, True] * 6
+    assert (site / "cross-dataset.tex").read_text().count(r"\ddagger") == 6 + 1
+    assert "m,submitted,True" in (site / "cross-dataset.csv").read_text()
+    for stem, row in [("datasets/second/second", "m"), ("datasets/synthetic/synthetic", "theirs")]:
         assert f"{row}‡" in (site / f"{stem}.md").read_text()
         assert rf"{row}$^\ddagger$" in (site / f"{stem}.tex").read_text()
         assert f"{row},submitted,True" in (site / f"{stem}.csv").read_text()
-    assert "m‡" not in (site / "datasets/synthetic/table.md").read_text()
+    assert "m‡" not in (site / "datasets/synthetic/synthetic.md").read_text()
 
 
 def test_lookaheads_and_costs_add_up_over_predictions_but_not_over_weights(workspace):

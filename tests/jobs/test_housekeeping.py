@@ -113,7 +113,7 @@ def test_a_plugins_own_loss_file_does_not_stop_the_site(workspace):
     ]:
         workspace.write(workspace.runs()[0] / "work/loss.csv", content)
         workspace.bench("publish")
-        assert bool(list(workspace.root.glob("site/**/m.phase.1.svg"))) == drawn
+        assert bool(list(workspace.root.glob("site/**/*-phase.m.curve-1.svg"))) == drawn
 
 
 def test_a_read_only_workspace_can_be_read(workspace):

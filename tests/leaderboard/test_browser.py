@@ -5,16 +5,15 @@ from urllib.parse import urldefrag
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import sync_playwright
 
 from support import crowd
-from support.needs import program
 from support.server import serving
 
 HOSTILE = [name.replace("../..", "…") for name in crowd.HOSTILE]  # a path is cut to its end
 KINDS = [
     "index.html",
     "protocol.html",
+    "join.html",
     "cross-dataset.html",
     "datasets/synthetic/index.html",
     "datasets/synthetic/phase.html",
@@ -24,43 +23,16 @@ KINDS = [
 
 
 @pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update"]
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=quiet)
-
-
-@pytest.fixture(scope="module")
 def url(published):
     """Under a prefix."""
     with serving(published.root.parent) as origin:
         yield f"{origin}/workspace/site/"
 
 
-@pytest.fixture
-def open_page(browser):
-    """Afterwards, nothing may have gone wrong in any page, or been asked of another place."""
-    faults, contexts = [], []
-
-    def opened(base, path="index.html", **options):
-        contexts.append(browser.new_context(**options))
-        page = contexts[-1].new_page()
-        page.on("console", lambda said: said.type == "error" and faults.append(said.text))
-        for event in ("pageerror", "requestfailed", "dialog"):
-            page.on(event, lambda what: "/table." not in str(what) and faults.append(what))
-        page.on("request", lambda asked: asked.url.startswith(base) or faults.append(asked.url))
-        page.goto(base + path)
-        return page
-
-    yield opened
-    for context in contexts:
-        context.close()
-    assert faults == []
-
-
 def names(board):
     return [
-        cell.get_attribute("data-sort") for cell in board.locator("tbody tr:visible > th").all()
+        cell.get_attribute("data-sort")
+        for cell in board.locator(".sortable tbody tr:visible > th").all()
     ]
 
 
@@ -90,9 +62,11 @@ def test_every_kind_of_page_is_accessible_and_fits(published, url, open_page, wi
 @pytest.mark.parametrize("width", [1280, 375])
 def test_a_board_is_sorted_and_filtered_by_keyboard_from_a_file(published, open_page, width):
     page = open_page(
-        f"{(published.root / 'site').as_uri()}/", viewport={"width": width, "height": 800}
+        f"{(published.root / 'site').as_uri()}/",
+        "datasets/synthetic/index.html",
+        viewport={"width": width, "height": 800},
     )
-    board = page.locator("#board-1")
+    board = page.locator("main")
     board.get_by_role("searchbox").focus()
     for key in ["Tab"] * 3 + ["Enter"]:
         page.keyboard.press(key)
@@ -105,13 +79,13 @@ def test_a_board_is_sorted_and_filtered_by_keyboard_from_a_file(published, open_
     assert sorted(names(board)) == ["a_b & 50%", "class-prior", "relative-time"]
     board.get_by_role("searchbox").clear()
     board.get_by_label("Online only").press("Space")
-    assert HOSTILE[3] not in names(board) and "relative-time" in names(board)
+    assert HOSTILE[3] not in names(board) and "relative-time" not in names(board)
     best = board.locator("tr", has_text="a_b & 50%").locator("td").first
     assert best.locator(".rank:visible").inner_text().split() == ["rank", "1"]
 
 
 def test_quoted_rows_have_no_rank_and_can_be_hidden(url, open_page):
-    board = open_page(url).locator("#board-2")
+    board = open_page(url, "datasets/lab/index.html").locator("main")
     assert (
         "<b>Paper</b>" in board.locator("tr.reported").inner_text()
         and not board.locator("tr.reported .rank").count()
@@ -122,15 +96,16 @@ def test_quoted_rows_have_no_rank_and_can_be_hidden(url, open_page):
 
 @pytest.mark.parametrize("form", ["LaTeX", "Markdown", "CSV"])
 def test_a_download_is_what_the_command_prints(published, url, open_page, form):
-    page = open_page(url)
+    page = open_page(url, "datasets/synthetic/index.html")
     with page.expect_download() as download:
-        page.locator("#board-1").get_by_role("link", name=form).press("Enter")
+        page.get_by_role("link", name=form).press("Enter")
     printed = published.bench("table", "--format", form.lower(), "--dataset", "synthetic").stdout
     assert download.value.path().read_text() == printed
+    assert download.value.suggested_filename.startswith("synthetic.")
 
 
 def test_tables_are_whole_without_javascript(url, open_page):
-    board = open_page(url, java_script_enabled=False).locator("#board-1")
+    board = open_page(url, java_script_enabled=False).locator("main")
     assert set(names(board)) > set(HOSTILE) and not board.get_by_role("searchbox").is_visible()
 
 

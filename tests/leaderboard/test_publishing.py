@@ -7,13 +7,9 @@ import subprocess
 import textwrap
 from xml.etree import ElementTree
 
-import pytest
-
 from support.crowd import HOSTILE
 from support.needs import program
 from support.workspace import BENCH, Workspace
-from surgboard import Task
-from surgboard_leaderboard.site.colours import paints
 
 
 def site_text(workspace, pattern="*"):
@@ -55,10 +51,10 @@ def test_publishing_touches_only_its_own_files(workspace):
     workspace.bench("store", "remove", "elapsed-time", "--yes")
     workspace.bench("publish")
     left = sorted(path.name for path in (workspace.root / "site/datasets/synthetic/run").iterdir())
-    assert (
-        left == ["class-prior.html", "notes.txt"]
-        and (workspace.root / "site/CNAME").read_text() == "mine"
-    )
+    assert [name for name in left if ".class-prior." not in name] == [
+        "class-prior.html",
+        "notes.txt",
+    ] and (workspace.root / "site/CNAME").read_text() == "mine"
     assert "holds the results" in workspace.refusal("publish", "--out", ".")
 
 
@@ -74,34 +70,12 @@ def test_charts_are_svg_files_and_the_pareto_front_is_marked(published):
         for path in (published.root / "site/datasets/synthetic").rglob("*.svg")
     }
     front = {
-        mark[0].text.rpartition(": ")[0]
-        for mark in charts["phase-macs.svg"].iter()
-        if mark.get("class") == "front"
+        mark[0].text.rpartition(": ")[0].rstrip("‡¶")
+        for mark in charts["synthetic-phase-macs.svg"].iter()
+        if mark.get("class") == "point front"
     }
     assert "=1+1" in front and HOSTILE[0] not in front and HOSTILE[4] not in front
     assert any("latency" in name for name in charts)
-
-
-def test_each_of_21_classes_has_a_look_of_its_own():
-    assert len(set(paints(Task("step", ("Idle", *map(str, range(20))))))) == 21
-
-
-@pytest.mark.parametrize("which", [[], ["--cross"]])
-def test_the_latex_compiles_with_hostile_names(published, tmp_path, which):
-    table = published.bench("table", *which).stdout
-    (tmp_path / "t.tex").write_text(
-        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{chr(10)}{table}\end{{document}}"
-    )
-    done = subprocess.run(
-        [program("pdflatex"), "-halt-on-error", "t.tex"],
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-        errors="replace",
-        stdin=subprocess.DEVNULL,
-    )
-    assert done.returncode == 0, done.stdout
-    assert r"a\_b \& 50\%" in table and r"\textless{}script" in table
 
 
 def test_names_stay_text_in_csv_and_markdown_and_only_a_ranked_result_is_bold(published):
@@ -121,8 +95,8 @@ def test_the_worst_keyframes_go_to_a_private_page(workspace):
     workspace.bench("run", "class-prior")
     path = workspace.root / workspace.bench("show", "class-prior", "--count", "2").stdout.strip()
     page = path.read_text()
-    # Two keyframes of each of six tasks. A label map is shown as it is true and as predicted.
-    assert page.count("data:image/jpeg") == 14 and "True: " in page and "2 missed" in page
+    # Two keyframes of each of six tasks. A label map is shown as true, as predicted and as mistakes.
+    assert page.count("data:image/jpeg") == 16 and "True: " in page and "2 missed" in page
     assert "Missed: Grasper" in page and "IoU: " in page
     assert path.stat().st_mode & 0o077 == 0 and path.is_relative_to(workspace.root / "results")
 

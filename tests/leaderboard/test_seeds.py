@@ -117,10 +117,9 @@ def test_compare_follows_the_formula_and_one_lucky_seed_is_no_reliable_gap(works
     workspace.bench("run", "class-prior", "--task", "phase")
     board = Leaderboard(workspace.root)
     assert board.compare("b", "class-prior").reliable.tolist() == [True]
-    matrix = (
-        (board.publish().parent / "datasets/synthetic/phase.html").read_text().split("<tbody>")[2]
-    )
-    lucky, _, b, _ = matrix.split("<tr>")[1:]
+    page = (board.publish().parent / "datasets/synthetic/phase.html").read_text()
+    matrix = page.partition('id="gaps"')[2].partition("<tbody>")[2].partition("</tbody>")[0]
+    lucky, _, b, _ = matrix.split("<tr")[1:]
     assert "△" in lucky and "▲" not in lucky and "▲" in b and "▽" in b
     ranks = {row["method"]: row["rank"] for row in workspace.rows("results")}
     assert ranks == {"lucky": 1, "a": 2, "b": 3, "class-prior": 4}

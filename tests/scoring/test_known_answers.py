@@ -89,9 +89,11 @@ def test_a_quoted_box_score_is_compared_and_shown_as_map_tapir(psi_ava, simulate
     assert "80.85" not in psi_ava.bench("results", "--metric", "map").stdout
     psi_ava.bench("publish")
     site = psi_ava.root / "site"
-    assert re.search(r"80\.85.{0,400}TAPIR’s mAP", (site / "index.html").read_text(), re.DOTALL)
-    assert "Instrument mAP: map_tapir" in (site / "datasets/psi-ava/table.csv").read_text()
-    assert "Quoted as TAPIR's mAP, not mAP" in (site / "datasets/psi-ava/table.tex").read_text()
+    assert re.search(
+        r"80\.85.{0,400}TAPIR’s mAP", (site / "datasets/psi-ava/index.html").read_text(), re.DOTALL
+    )
+    assert "Instrument mAP: map_tapir" in (site / "datasets/psi-ava/psi-ava.csv").read_text()
+    assert "Quoted as TAPIR{'}s mAP, not mAP" in (site / "datasets/psi-ava/psi-ava.tex").read_text()
 
 
 @pytest.mark.parametrize("layout", ["official", "isinet"])

@@ -11,6 +11,8 @@ from surgboard.tasks.formats.parsed import Hints
 
 HOSTILE = ["<script>alert(1)</script>", "=1+1", "a_b & 50%", "../../out", "*[x]{y} \\z ~^|#$ --é方"]
 
+LONG_NAME = "linear-probe[backbone=hf:facebook/dinov2-small]"
+
 
 def simulated(dataset, task, skill, rng):
     """Truth plus noise, by surgery."""
@@ -34,7 +36,9 @@ def simulated(dataset, task, skill, rng):
     return found
 
 
-def submit_simulated(root, method, skill, *, datasets=None, cost=None, seed=0, **facts):
+def submit_simulated(
+    root, method, skill, *, datasets=None, cost=None, detector_cost=None, seed=0, **facts
+):
     bench, rng = Bench(root), np.random.default_rng([seed, *method.encode()])
     for dataset in map(bench.dataset, datasets or bench.workspace.settings.datasets):
         given = [
@@ -63,11 +67,10 @@ def submit_simulated(root, method, skill, *, datasets=None, cost=None, seed=0, *
             "input_shape": "1×3",
             "torch": "2",
         }
-        path.write_text(
-            json.dumps(
-                json.loads(path.read_text()) | {"outcome": {"cost": [stage | times | conditions]}}
-            )
-        )
+        stages = [stage | times | conditions]
+        if detector_cost:
+            stages.append(stages[0] | {"stage": "detector", "macs": int(detector_cost * 1e9)})
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"outcome": {"cost": stages}}))
 
 
 def crowd(root, count):

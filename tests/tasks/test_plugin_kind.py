@@ -67,7 +67,7 @@ def test_its_interval_is_the_jackknife_on_the_plain_scale(followed):
 def test_the_site_says_that_lower_is_better_and_draws_its_panel(followed):
     site = followed[0].root / "site"
     front, task = (
-        (site / "index.html").read_text(),
+        (site / "datasets/counts/index.html").read_text(),
         (site / "datasets/counts/instruments.html").read_text(),
     )
     for page in (front, task):
@@ -77,7 +77,7 @@ def test_the_site_says_that_lower_is_better_and_draws_its_panel(followed):
         assert page.index(">count-by-clock</a>") < page.index(">class-prior</a>")
     assert "1 too many" in (site / "datasets/counts/run/count-by-clock.html").read_text()
     assert "How far the predicted count" in (site / "protocol.html").read_text()
-    assert r"count-by-clock & \textbf{0.667" in (site / "datasets/counts/table.tex").read_text()
+    assert r"count-by-clock & \textbf{0.667" in (site / "datasets/counts/counts.tex").read_text()
 
 
 def test_another_metric_can_rank_and_be_compared_on_and_quoted(counting):

@@ -48,6 +48,8 @@ class MethodSettings(Struct):
 class SiteSettings(Struct, forbid_unknown_fields=True):
     title: str = "Surgical scene understanding"
     about: str = ""
+    repository: str | None = None
+    """Where results can be sent, as pull requests or issues."""
     hosts: list[str] = []
     """Further hosts that links and text on the site may name."""
 

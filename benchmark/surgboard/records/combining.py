@@ -20,6 +20,8 @@ def filled_in(facts: Facts, other: Facts) -> Facts:
         lookahead=other.lookahead if facts.lookahead is None else facts.lookahead,
         saw_test_data=facts.saw_test_data or other.saw_test_data,
         notes=facts.notes or other.notes,
+        parameters=facts.parameters or other.parameters,
+        macs=facts.macs or other.macs,
     )
 
 
@@ -42,6 +44,8 @@ def combined_facts(parts: Sequence[Facts]) -> Facts:
         floor=all(part.floor for part in parts),
         notes=each_once(*(part.notes for part in parts)),
         one_file=any(part.one_file for part in parts),
+        parameters=_largest([part.parameters for part in parts]),
+        macs=_largest([part.macs for part in parts]),
     )
 
 
@@ -70,6 +74,10 @@ def joined_pretraining(parts: Sequence[str | None]) -> str | None:
 
 def each_once(*lists: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(text for texts in lists for text in texts))
+
+
+def _largest(counts: Sequence[float | None]) -> float | None:
+    return max(filter(None, counts), default=None) if all(counts) else None
 
 
 def _worst(lookaheads: Sequence[Lookahead], join: Callable[[Any], float]) -> Lookahead:

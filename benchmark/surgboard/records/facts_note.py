@@ -8,10 +8,13 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
+from surgboard.errors import InputError
 from surgboard.files.settings import read_toml, typed
 from surgboard.records.manifest import UNLIMITED, Facts, stored_lookahead
 
 NOTE = "method.toml"
+_FEWEST = 10_000
+"""No model of video is this small, so a smaller count is in another unit."""
 
 
 class _Declared(Struct, forbid_unknown_fields=True):
@@ -23,10 +26,18 @@ class _Declared(Struct, forbid_unknown_fields=True):
     saw_test_data: bool = False
     notes: list[str] = []
     one_file: bool = False
+    parameters: float | None = None
+    macs: float | None = None
 
 
 def typed_facts(table: Mapping[str, object], place: object) -> Facts:
     declared = asdict(typed(table, _Declared, "", place))
+    for key in ("parameters", "macs"):
+        if declared[key] is not None and not _FEWEST <= declared[key] < math.inf:
+            raise InputError(
+                f"{place}: {key} is {declared[key]:g}. Give the whole count, such as 36.3e6, and "
+                "not millions or billions."
+            )
     declared["lookahead"] = stored_lookahead(declared["lookahead"])
     return Facts(**declared)
 

@@ -96,6 +96,9 @@ class Facts(Struct, frozen=True):
     """The datasets that its weights have seen."""
     has_seen_tested: bool = False
     """Whether those may include surgeries that this run is tested on."""
+    parameters: float | None = None
+    macs: float | None = None
+    """These two are what a submission declares of its whole pipeline, for one keyframe."""
 
 
 class StageCost(Struct, frozen=True):

@@ -42,22 +42,27 @@ def chosen_results(
     fold: str | None = None,
     seed: int | None = None,
     task: str | None = None,
+    *,
+    validate: bool = False,
 ) -> list[Result]:
     """The results of one run folder, or of a method on one dataset, fold and seed."""
-    everything = [result for standing in current_standings(snapshot) for result in standing.listed]
+    standings = current_standings(snapshot, validate=validate)
+    everything = [(own.method, result) for own in standings for result in own.listed]
     found = [
         result
-        for result in everything
-        if (result.run.method == name or result.run.id == Path(name).name)
+        for row, result in everything
+        if (row == name or result.run.id == Path(name).name)
         and dataset in (None, result.run.dataset)
         and fold in (None, result.cell.fold)
         and task in (None, result.cell.task)
         and seed in (None, result.run.seed)
     ]
     if not found:
-        methods = dict.fromkeys(result.run.method for result in everything)
+        methods = dict.fromkeys(row for row, _ in everything)
         hint = "See bench status." if name in methods else suggestion(name, methods)
-        raise InputError(f"No current result matches {name!r}. {hint}")
+        raise InputError(
+            f"No current {'validation ' if validate else ''}result matches {name!r}. {hint}"
+        )
     for option, values in {
         "--dataset": {result.run.dataset for result in found},
         "--seed": {str(result.run.seed) for result in found},

@@ -1,14 +1,36 @@
 """The cost of a whole pipeline, from that of its stages."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from surgboard.records.manifest import Manifest, StageCost
 
 SHOWN_APART = ("video", "detector")
 MACS_NOTE = (
-    "The paper's “FLOPs (G)” are multiply-accumulates of the video model alone, or in a "
-    "detector's row of the detector alone. The total adds all the stages of the pipeline."
+    "Cost is per keyframe, for the whole pipeline. MACs are multiply-accumulates. The TAPIR "
+    "paper's “FLOPs (G)” are those of the video model alone, or of a detector alone."
 )
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Of a whole pipeline, for one keyframe."""
+
+    parameters: float | None
+    macs: float | None
+    source: Literal["measured", "declared", "quoted"]
+    is_partial: bool = False
+    """Only that of one stage is known, so the whole is at least this."""
+
+
+def dearest(costs: Sequence[Cost | None]) -> Cost | None:
+    """Of a row's pipelines for several tasks. None if any is unknown."""
+    known = [cost for cost in costs if cost]
+    if not known or len(known) < len(costs):
+        return None
+    cost = max(known, key=lambda cost: (cost.macs or 0, cost.parameters or 0))
+    return replace(cost, is_partial=any(own.is_partial for own in known))
 
 
 def stages_of(

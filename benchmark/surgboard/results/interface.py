@@ -1,11 +1,12 @@
 """All that the leaderboard knows of a workspace. Nothing here writes to it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from surgboard.data.dataset import Dataset
 from surgboard.errors import Absent
-from surgboard.files.settings import MethodSettings, SiteSettings, Table, split_table
+from surgboard.files.settings import SiteSettings, Table
 from surgboard.methods.curves import LOSS
 from surgboard.methods.regime import Regime, regime_order, with_regime
 from surgboard.methods.row_names import overridden, split_overrides
@@ -16,9 +17,10 @@ from surgboard.records.combining import combined_facts
 from surgboard.records.evaluation import stored_predictions
 from surgboard.records.manifest import UNLIMITED, Facts, Lookahead, Manifest, StageCost
 from surgboard.results.choosing import chosen_results
-from surgboard.results.cost import MACS_NOTE
+from surgboard.results.cost import MACS_NOTE, Cost, dearest
 from surgboard.results.indexing import index_runs
-from surgboard.results.reported import QuotedFigure, Reported, reported_on
+from surgboard.results.reported import PAPER, QuotedFigure, Reported, paper_validation, reported_on
+from surgboard.results.reproducing import Reproduction, reproduction
 from surgboard.results.rows import ONE_FILE, readable_time, seed_count
 from surgboard.results.standings import (
     Result,
@@ -38,8 +40,10 @@ __all__ = [
     "LOSS",
     "MACS_NOTE",
     "ONE_FILE",
+    "PAPER",
     "PROTOCOL",
     "UNLIMITED",
+    "Cost",
     "Facts",
     "Lookahead",
     "Manifest",
@@ -47,6 +51,7 @@ __all__ = [
     "QuotedFigure",
     "Regime",
     "Reported",
+    "Reproduction",
     "Result",
     "Results",
     "Segments",
@@ -56,6 +61,7 @@ __all__ = [
     "Summary",
     "Workspace",
     "combined_facts",
+    "dearest",
     "open_results",
     "overridden",
     "place_among",
@@ -80,6 +86,7 @@ class Results:
         self.root = self._workspace.root
         self.private_folder = self._workspace.store.private
         self.site: SiteSettings = self._workspace.settings.site
+        self.dataset_tables: Mapping[str, Table] = self._workspace.settings.datasets
         self.method_tables: Mapping[str, Table] = self._workspace.settings.methods
 
     def dataset(self, name: str) -> Dataset:
@@ -113,25 +120,19 @@ class Results:
         """How many stale or failed runs no table shows."""
         return len(self._snapshot.freshness.not_counted())
 
-    def chosen(
-        self, name: str, dataset: str | None, fold: str | None, seed: int | None, task: str | None
-    ) -> list[Result]:
-        return chosen_results(self._snapshot, name, dataset, fold, seed, task)
+    def paper_validation(self, metric: str | None = None) -> list[tuple[Dataset, list[Reported]]]:
+        return paper_validation(self._workspace, metric)
+
+    def chosen(self, name: str, **which: Any) -> list[Result]:
+        """`which` takes `dataset`, `fold`, `seed`, `task` and `validate`."""
+        return chosen_results(self._snapshot, name, **which)
 
     def predictions(self, result: Result) -> dict[str, Prediction]:
         folder, dataset = self._workspace.store.runs / result.run.id, result.run.dataset
         return stored_predictions(folder, result.run, result.cell, self.dataset(dataset))
 
-    def own_settings(self, standing: Standing) -> tuple[str, str | None, Table]:
-        """The name, base and parameters of the table in `bench.toml` that makes a row."""
-        tables, dataset = self.method_tables, standing.dataset.name
-        name = standing.method if standing.method in tables else split_overrides(standing.method)[0]
-        settings, table = split_table(tables.get(name, {}), MethodSettings, f"methods.{name}")
-        if settings.tasks:
-            table["tasks"] = settings.tasks
-        if dataset in settings.datasets:
-            table["datasets"] = {dataset: settings.datasets[dataset]}
-        return name, settings.base, table
+    def reproduction(self, runs: Sequence[Manifest]) -> Reproduction:
+        return reproduction(self._snapshot, runs)
 
     def is_private(self, dataset: Dataset) -> bool:
         """Case names are known to be safe only in the public datasets that surgboard reads."""

@@ -1,8 +1,8 @@
 """Results quoted from papers. They have no predictions to check, so they are never ranked."""
 
 import math
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -12,10 +12,17 @@ from surgboard.data.dataset import Dataset
 from surgboard.errors import InputError, look_up
 from surgboard.files.settings import read_toml, typed
 from surgboard.planning.workspace import Workspace
+from surgboard.results.cost import Cost
 from surgboard.results.standings import Summary
 from surgboard.tasks.metrics import Metric
-from surgboard.tasks.task import USUAL_KINDS
+from surgboard.tasks.task import USUAL_KINDS, Task
 
+PAPER = "https://arxiv.org/abs/2212.04582"
+_PAPERS_DATASETS = {
+    "psi-ava": ("PSI-AVA", ["phase", "step", "instrument"]),
+    "misaw": ("MISAW", ["phase", "step"]),
+    "endovis2017": ("EndoVis 2017", ["instrument"]),
+}
 Figures = Annotated[list[float], Meta(min_length=1, max_length=2)]
 """A mean, and perhaps its deviation. They are percentages if the metric runs from 0 to 1."""
 
@@ -75,6 +82,13 @@ class Reported:
     link: str | None
     figures: dict[str, dict[str, QuotedFigure]]
     """By task, then by metric."""
+    costs: dict[str, Cost]
+    """For the tasks of each result that states one."""
+
+    def cost(self, task: str) -> Cost | None:
+        """What is quoted for another task leaves out any further stage, such as a detector."""
+        other = next((replace(cost, is_partial=True) for cost in self.costs.values()), None)
+        return self.costs.get(task, other)
 
     def in_column(self, task: str, metric: str) -> QuotedFigure | None:
         """The figure in this metric, or else one that may stand beside it."""
@@ -87,17 +101,41 @@ def reported_on(
     workspace: Workspace, dataset: Dataset, metric: str | None = None
 ) -> list[Reported]:
     """With all their figures, or with those in the given metric alone."""
+    return _joining(_quotes(workspace), workspace, dataset, metric)
+
+
+def paper_validation(
+    workspace: Workspace, metric: str | None
+) -> list[tuple[Dataset, list[Reported]]]:
+    """The three datasets of the TAPIR paper, without any surgery, and its results on each."""
+    quotes = [found for found in _quotes(workspace) if found[1].link == PAPER]
+    found = []
+    for kind, (title, names) in _PAPERS_DATASETS.items():
+        tasks = [Task(name, metric="map") for name in names]
+        dataset = Dataset(name=title, kind=kind, title=title, tasks=tasks, surgeries=[], folds=[])
+        found.append((dataset, _joining(quotes, workspace, dataset, metric)))
+    return found
+
+
+def _joining(
+    quotes: Iterable[tuple[Path, _Source, Quote]],
+    workspace: Workspace,
+    dataset: Dataset,
+    metric: str | None,
+) -> list[Reported]:
     found: dict[str, Reported] = {}
-    for path, source, quote in _quotes(workspace):
+    for path, source, quote in quotes:
         if not quote.joins(dataset, workspace.catalogue.readers):
             continue
         # A paper may give several metrics, each in a result of its own.
-        paper = found.setdefault(quote.method, Reported(quote, source.title, source.link, {}))
+        paper = found.setdefault(quote.method, Reported(quote, source.title, source.link, {}, {}))
         for task, figure in _figures(path, quote, dataset).items():
             if paper.source != source.title or quote.metric in paper.figures.get(task, {}):
                 raise InputError(
                     f"{path}: {quote.method} is already quoted on {dataset.name}. Rename it."
                 )
+            if quote.parameters or quote.macs:
+                paper.costs[task] = Cost(quote.parameters, quote.macs, "quoted")
             if metric in (None, quote.metric):
                 paper.figures.setdefault(task, {})[quote.metric] = figure
     return [paper for paper in found.values() if paper.figures]

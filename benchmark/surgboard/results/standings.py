@@ -18,7 +18,7 @@ from surgboard.planning.snapshot import Snapshot
 from surgboard.records.combining import combined_facts
 from surgboard.records.evaluation import Evaluation
 from surgboard.records.manifest import WORKDIR, Cell, Facts, Manifest, StageCost
-from surgboard.results.cost import stages_of, training_seconds, with_total
+from surgboard.results.cost import Cost, stages_of, training_seconds, with_total
 from surgboard.results.facts import run_facts, used_runs
 from surgboard.results.trying import earlier_settings, failed_seeds, family_of, settings_tried
 from surgboard.tasks.metrics import DASH, Metric
@@ -113,14 +113,27 @@ class Standing:
         return with_total(next(filter(None, measured), []))
 
     @property
+    def total_cost(self) -> Cost | None:
+        """As it was measured, or else as a submission declares it."""
+        if total := self.cost.get("total"):
+            return Cost(total.parameters, total.macs, "measured")
+        facts = self.facts
+        return (
+            Cost(facts.parameters, facts.macs, "declared")
+            if facts.parameters or facts.macs
+            else None
+        )
+
+    @property
     def metrics(self) -> Mapping[str, Metric]:
         """All that its task has."""
         return self.dataset.task(self.task).rules.metrics
 
-    def panels(self) -> list[list[Panel]]:
-        """For each fold, those of its first seed."""
+    def panels(self) -> list[Panel]:
+        """Those of its first seed, fold by fold."""
         store = self._snapshot.workspace.store
-        return [store.panels(first.run.id, first.cell) for first, *_ in self.folds.values()]
+        firsts = [first for first, *_ in self.folds.values()]
+        return [panel for first in firsts for panel in store.panels(first.run.id, first.cell)]
 
     def curves(self) -> dict[str, dict[str, Curve]]:
         """What its first seed has logged: by name, then by fold."""

@@ -9,9 +9,8 @@ from msgspec import Struct
 from surgboard.arrays import IntArray
 from surgboard.tasks.label_maps import MapSource
 
-TIMELINE_BINS = 300
 Segments = list[tuple[int, int]]
-"""The class and the length of each segment."""
+"""The class of each segment, and its length in keyframes."""
 
 
 class Bars(Struct, frozen=True, tag=True):
@@ -48,15 +47,9 @@ def segment_starts(sequence: IntArray) -> IntArray:
 
 
 def timeline(sequence: IntArray) -> Segments:
-    """The segments of a sequence that is sampled evenly at a few hundred points.
-
-    Sampling keeps a flickering prediction flickering; a majority vote would flatter it.
-    """
-    bins = min(TIMELINE_BINS, len(sequence))
-    positions = (np.arange(bins) + 0.5) * len(sequence) / bins
-    sampled = sequence[positions.astype(int)].astype(np.int64)
-    starts = segment_starts(sampled)
-    return list(zip(sampled[starts].tolist(), np.diff(starts, append=bins).tolist(), strict=True))
+    starts = segment_starts(sequence.astype(np.int64, copy=False))
+    lengths = np.diff(starts, append=len(sequence))
+    return list(zip(sequence[starts].tolist(), lengths.tolist(), strict=True))
 
 
 @dataclass(frozen=True)
@@ -64,6 +57,8 @@ class DrawnBox:
     xyxy: Sequence[float]
     text: str
     is_true: bool
+    is_wrong: bool = False
+    """A true box that was missed, or a predicted one that is false."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from surgboard import Dataset
 from surgboard.results.interface import Results, overridden, split_overrides
 from surgboard_leaderboard.privacy import wording
 from surgboard_leaderboard.privacy.cases import Cases
@@ -26,12 +27,6 @@ class Gate:
         self.wording = Wording(results.root, [*wording.PUBLIC_HOSTS, *results.site.hosts], secrets)
         self._passed: dict[str, str] = {WITHHELD: WITHHELD}
         self._withheld: dict[str, None] = {}
-        # A stand-in among a public dataset's own names would tell which private case has that name.
-        for dataset in results.datasets():
-            if dataset.name in self.cases.public:
-                for text in (dataset.lacks, *dataset.by_name):
-                    if not self.wording.fault(text):
-                        self.approve(text)
 
     def report(self) -> list[str]:
         """What was withheld. It quotes none of that, since logs get shared too."""
@@ -50,6 +45,15 @@ class Gate:
             self._passed[text] = public
             self.approve(public)
         return self._passed[text]
+
+    def lacks(self, dataset: Dataset) -> str:
+        """What a partial copy lacks. It may name surgeries.
+
+        A stand-in among a public dataset's own names would tell which private case has that name.
+        """
+        if dataset.name not in self.cases.public or self.wording.fault(dataset.lacks):
+            return "it lacks some of the dataset"
+        return dataset.lacks
 
     def approve(self, text: str) -> str:
         """For text that was put together from what has passed already."""

@@ -1,22 +1,25 @@
 """What a method's page shows of one task."""
 
 import json
-import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
-import tomlkit
 from markupsafe import Markup, escape
 
-from surgboard import Dataset, Metric, Task
-from surgboard.results.interface import LOSS, Manifest, Results, Standing, Summary
+from surgboard import Dataset, Metric, Task, Timelines
+from surgboard.results.interface import Panel, Standing, Summary
 from surgboard_leaderboard.boards import Entry, Row
 from surgboard_leaderboard.breakdown import class_scores, surgery_scores
+from surgboard_leaderboard.charts.panels import (
+    BarChart,
+    Confusion,
+    bar_charts,
+    by_title,
+    confusions,
+)
+from surgboard_leaderboard.charts.timelines import Timeline, timelines
 from surgboard_leaderboard.privacy.gate import Gate
-from surgboard_leaderboard.site.charts import Curves, curves
-from surgboard_leaderboard.site.panels import ShownPanel, shown_panels
-
-_MOST_CURVES = 12
 
 
 @dataclass(frozen=True)
@@ -56,9 +59,8 @@ class TaskDetail:
 
     def instances(self) -> list[int]:
         """How often each class is true."""
-        dataset = self.standing.dataset
-        tested = [name for fold in self.standing.folds for name in dataset.fold(fold).test]
-        return dataset.class_counts(self.task, tested)
+        counts = [first.evaluation.scores.instances for first, *_ in self.standing.folds.values()]
+        return [sum(own) for own in zip(*counts, strict=True)] or [0] * len(self.task.classes)
 
     def surgeries(self) -> Breakdown:
         names = surgery_names(self.gate, self.standing.dataset)
@@ -69,35 +71,39 @@ class TaskDetail:
         return self._breakdown(scores)
 
     def _breakdown(self, scores: Callable[[str], dict[str, float | None]]) -> Breakdown:
-        """The ranking metric comes first."""
+        """The ranking metric comes first. A metric that repeats an earlier one is left out."""
         metrics = self.standing.metrics
-        columns = {name: scores(name) for name in dict.fromkeys([self.standing.metric, *metrics])}
+        ranking = [name for name, metric in metrics.items() if metric.can_rank]
+        columns = {name: scores(name) for name in dict.fromkeys([self.standing.metric, *ranking])}
         names = list(columns[self.standing.metric])
-        known = {
-            metric: column
-            for metric, column in columns.items()
-            if any(value is not None for value in column.values())
-        }
+        known: dict[str, dict[str, float | None]] = {}
+        for metric, column in columns.items():
+            is_repeated = any(metric.endswith(f"_{own}") and known[own] == column for own in known)
+            if not is_repeated and any(value is not None for value in column.values()):
+                known[metric] = column
         rows = {name: [column[name] for column in known.values()] for name in names}
         return Breakdown([metrics[metric] for metric in known], rows)
 
-    def panels(self) -> list[ShownPanel]:
-        dataset = self.standing.dataset
-        names = surgery_names(self.gate, dataset)
-        return shown_panels(self.standing.panels(), names, with_truth=dataset.public_labels)
+    @cached_property
+    def _panels(self) -> list[Panel]:
+        return self.standing.panels()
 
-    def curves(self) -> list[Curves]:
-        """A chart for each figure that was logged, with a line for each fold."""
-        charts = []
-        for logged, lines in list(self.standing.curves().items())[:_MOST_CURVES]:
-            drawn: dict[str, list[tuple[int, float]]] = {}
-            for number, (fold, line) in enumerate(lines.items(), 1):
-                name = self.gate.name(fold, "the name of a fold")
-                drawn[f"{name} ({number})" if name in drawn else name] = line
-            label = "Training loss" if logged == LOSS else self.gate.name(logged, "a logged figure")
-            title = self.gate.approve(f"{label} on {self.gate.text(self.task.name)}")
-            charts.append(curves(title, label, drawn))
-        return charts
+    def bars(self) -> list[BarChart]:
+        return bar_charts(self._panels)
+
+    def confusions(self) -> list[Confusion]:
+        return confusions(self._panels)
+
+    def timelines(self) -> list[tuple[Timelines, dict[str, Timeline]]]:
+        """Each with its surgeries, by their public names."""
+        dataset, found = self.standing.dataset, []
+        names = surgery_names(self.gate, dataset)
+        for folds in by_title(self._panels, Timelines).values():
+            own = timelines(
+                dataset, self.task.name, {"Predicted": folds}, with_truth=dataset.public_labels
+            )
+            found.append((folds[0], {names[name]: timeline for name, timeline in own.items()}))
+        return found
 
     def settings(self) -> dict[str, Markup]:
         recipe = self.standing.results[0].run.recipe
@@ -116,11 +122,6 @@ def details(row: Row, gate: Gate) -> list[TaskDetail]:
     return [TaskDetail(entry, entry.standing, gate) for entry in entries if entry.standing]
 
 
-def runs_of(row: Row) -> list[Manifest]:
-    runs = [result.run for standing in row.standings for result in standing.results]
-    return list({run.id: run for run in runs}.values())
-
-
 def vouched_changes(row: Row, gate: Gate) -> list[str]:
     """Those across which the user kept its runs, or the runs that they need."""
     changes = []
@@ -130,28 +131,3 @@ def vouched_changes(row: Row, gate: Gate) -> list[str]:
         where = "" if method == row.first.method else f", for {gate.row(method)}"
         changes.append(gate.approve(gate.change(change) + where))
     return list(dict.fromkeys(changes))
-
-
-def reproduction(results: Results, row: Row, gate: Gate) -> Markup:
-    name, runs = row.first.public_method, runs_of(row)
-    words = ["--dataset", gate.text(runs[0].dataset)]
-    if row.first.origin == "submitted":
-        return escape(shlex.join(["bench", "submit", "FILES", *words, f"--method={name}"]))
-    for seed in sorted({run.seed for run in runs}):
-        words += ["--seed", str(seed)]
-    if name.startswith("-"):
-        words.append("--")
-    command = shlex.join(["bench", "run", *words, name])
-    return escape("\n".join([*_own_settings(results, row.standings[0], gate), command]))
-
-
-def _own_settings(results: Results, standing: Standing, gate: Gate) -> list[str]:
-    """The parameters in `bench.toml` without which the command would run something else."""
-    name, base, table = results.own_settings(standing)
-    public = gate.value("methods", table)
-    if base:
-        public = {"base": gate.row(base), **public}
-    if not public:
-        return []
-    text = tomlkit.dumps({"methods": {gate.row(name): public}})
-    return ["# In bench.toml:", *(f"#   {line}" for line in text.strip().splitlines())]

@@ -85,6 +85,12 @@ def submit(
         float | None,
         typer.Option(min=0, metavar="SECONDS", help="0 if it is online, inf if unlimited."),
     ] = None,
+    parameters: Annotated[
+        float | None, typer.Option(metavar="N", help="Of its whole pipeline, such as 36.3e6.")
+    ] = None,
+    macs: Annotated[
+        float | None, typer.Option(metavar="N", help="Multiply-accumulates for one keyframe.")
+    ] = None,
     saw_test_data: Annotated[
         bool, typer.Option("--saw-test-data", help="Test data chose its epoch, or pre-trained it.")
     ] = False,
@@ -106,7 +112,9 @@ def submit(
         "lookahead": lookahead,
         "saw_test_data": saw_test_data or None,
     }
-    facts = submission.declared_facts(files, said | said_too)
+    facts = submission.declared_facts(
+        files, said | said_too | {"parameters": parameters, "macs": macs}
+    )
     submission.submit(workspace, data, given, method, seed=seed, facts=facts, replace=replace)
     standings = current_standings(index_runs(workspace))
     print_standings(

@@ -10,7 +10,7 @@ from surgboard.commands.cli.terminal import print_table, width
 from surgboard.data.dataset import Dataset
 from surgboard.methods.regime import with_regime
 from surgboard.planning.workspace import Workspace
-from surgboard.results.cost import MACS_NOTE
+from surgboard.results.cost import MACS_NOTE, Cost, dearest
 from surgboard.results.reported import QuotedFigure, Reported, reported_on
 from surgboard.results.rows import seed_count
 from surgboard.results.standings import Standing, Summary, seeds_in_words, summarise
@@ -36,7 +36,9 @@ def print_standings(
 def _print_dataset(dataset: Dataset, standings: list[Standing], quoted: list[Reported]) -> None:
     validate = standings[0].validate
     tasks = {standing.task: standing.metrics[standing.metric] for standing in standings}
-    with_cost = any(standing.cost for standing in standings) and width() >= 53 + 16 * len(tasks)
+    with_cost = any(standing.total_cost for standing in standings) and width() >= 53 + 16 * len(
+        tasks
+    )
     methods: dict[str, dict[str, Standing]] = {}
     for standing in standings:
         methods.setdefault(_name(standing), {})[standing.task] = standing
@@ -48,7 +50,7 @@ def _print_dataset(dataset: Dataset, standings: list[Standing], quoted: list[Rep
     for name, own in methods.items():
         cells = [name, *(_cell(own.get(task)) for task in tasks)]
         if with_cost:
-            cells += _cost(own.values())
+            cells += _cost([standing.total_cost for standing in own.values()])
         cells.append(seed_count(own.values()))
         summaries = {task: standing.summary() for task, standing in own.items()}
         rows.append((_order(summaries, tasks), cells))
@@ -59,6 +61,8 @@ def _print_dataset(dataset: Dataset, standings: list[Standing], quoted: list[Rep
         if summaries := {task: figure.summary for task, figure in figures.items() if figure}:
             cells = [f"{paper.quote.method} (reported)"]
             cells += [_quoted_cell(figures[task], metric) for task, metric in columns.items()]
+            if with_cost:
+                cells += _cost([paper.cost(task) for task in summaries])
             rows.append((_order(summaries, tasks), cells + [DASH] * (len(header) - len(cells))))
     subject = with_regime(dataset.label, standings[0].regime)
     if validate:
@@ -168,13 +172,12 @@ def _cell(standing: Standing | None) -> str:
     return "; ".join(f"{fold} {metric.shown(value)}" for fold, value in folds.items()) or DASH
 
 
-def _cost(standings: Iterable[Standing]) -> list[str]:
+def _cost(costs: Sequence[Cost | None]) -> list[str]:
     """Of the row's dearest pipeline."""
-    totals = [standing.cost["total"] for standing in standings if standing.cost]
-    if not totals:
+    if (cost := dearest(costs)) is None:
         return [DASH, DASH]
-    total = max(totals, key=lambda cost: cost.macs)
-    return [f"{total.parameters / 1e6:.4g}", f"{total.macs / 1e9:.4g}"]
+    sign, counts = "≥ " if cost.is_partial else "", [(cost.parameters, 1e6), (cost.macs, 1e9)]
+    return [f"{sign}{count / unit:.4g}" if count else DASH for count, unit in counts]
 
 
 def _remarks(standings: Sequence[Standing]) -> str:
@@ -192,6 +195,8 @@ def _remarks(standings: Sequence[Standing]) -> str:
             )
         if standing.removed_seeds:
             remarks.append(f"{seeds_in_words(standing.removed_seeds)} removed")
+        if standing.total_cost and standing.total_cost.source == "declared":
+            remarks.append("its cost is declared, not measured")
         if standing.facts.one_file:
             remarks.append("one file held the predictions of several folds")
     if (seeds := max(len(standing.complete_seeds) for standing in standings)) > 1:

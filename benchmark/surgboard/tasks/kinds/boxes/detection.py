@@ -19,6 +19,7 @@ _FRAMES_PER_VIDEO = 2**50
 class Claims:
     """For each class, the true box that each detection overlaps most, in order of detection."""
 
+    detection: IntArray
     truth: IntArray
     label: IntArray
     score: FloatArray
@@ -80,7 +81,7 @@ def find_claims(truth: BoxLabels, found: Boxes) -> Claims:
     best[rivals[best_of_each(groups, overlap[pair[rivals]])]] = True
     detection, box, label = detection[pair[best]], box[pair[best]], label[best]
     score = found.scores[detection, label] if found.labels is None else found.scores[detection]
-    return Claims(box, label, score)
+    return Claims(detection, box, label, score)
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,8 @@ class Matches:
     scores: list[FloatArray]
     """For each class, those of all the detections that compete in it."""
     instances: IntArray
+    truth: BoxLabels
+    found: Boxes
 
     @cached_property
     def first_hits(self) -> FloatArray:
@@ -109,7 +112,8 @@ def match(truth: BoxLabels, found: Boxes) -> Matches:
     hits = np.full((classes, len(truth.frame)), -np.inf)
     cells = claims.label * len(truth.frame) + claims.truth
     np.maximum.at(hits.reshape(-1), cells, claims.score.astype(np.float64))
-    return Matches(hits, claims, _scores_by_class(found, classes), instances_of(truth.classes))
+    scores = _scores_by_class(found, classes)
+    return Matches(hits, claims, scores, instances_of(truth.classes), truth, found)
 
 
 def class_ap(videos: Sequence[Matches], *, first_claim_wins: bool = False) -> FloatArray:

@@ -13,11 +13,12 @@ from surgboard.tasks.checks import check_has_classes, check_same_form
 from surgboard.tasks.kind import Prior, Size, TaskKind, moved_columns
 from surgboard.tasks.kinds.boxes.boxes import Boxes
 from surgboard.tasks.kinds.boxes.checks import check_boxes, check_padding, check_true_boxes
+from surgboard.tasks.kinds.boxes.confusion import NO_BOX, NOTE, box_confusion
 from surgboard.tasks.kinds.boxes.detection import Matches, class_ap, instances_of, match
 from surgboard.tasks.kinds.boxes.mistakes import box_mistakes
 from surgboard.tasks.labels import BoxLabels
 from surgboard.tasks.metrics import SHARE, Metric, Scores
-from surgboard.tasks.panels import Mistake
+from surgboard.tasks.panels import Matrix, Mistake, Panel
 from surgboard.tasks.task import Task
 
 if TYPE_CHECKING:
@@ -66,6 +67,10 @@ class BoxKind(TaskKind):
         from surgboard.tasks.kinds.boxes.coco_ap import coco_metrics
 
         return coco_metrics(labels, predictions)
+
+    def panels(self, tallies: Mapping[str, Matches], task: Task) -> list[Panel]:
+        counts = np.sum([box_confusion(own.truth, own.found) for own in tallies.values()], axis=0)
+        return [Matrix("Confusion", [*task.classes, NO_BOX], counts.tolist(), NOTE)]
 
     def mistakes(self, labels: BoxLabels, prediction: Boxes, task: Task) -> Iterable[Mistake]:
         return box_mistakes(labels, prediction, task)

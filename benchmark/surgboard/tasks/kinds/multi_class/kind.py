@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from surgboard.arrays import Array, BoolArray, FloatArray, IntArray
-from surgboard.errors import InputError
+from surgboard.errors import InputError, counted
 from surgboard.tasks.average_precision import frame_ap, mean_of_defined
 from surgboard.tasks.checks import (
     check_array,
@@ -25,7 +25,7 @@ from surgboard.tasks.kinds.multi_class.phasewise import (
 from surgboard.tasks.kinds.multi_class.top_class import VideoScores, score_video, top_class
 from surgboard.tasks.labels import FrameLabels
 from surgboard.tasks.metrics import SHARE, Metric, Scores
-from surgboard.tasks.panels import Matrix, Mistake, Panel, Timelines, timeline
+from surgboard.tasks.panels import Matrix, Mistake, Panel, Timelines, segment_starts, timeline
 from surgboard.tasks.task import Task
 
 if TYPE_CHECKING:
@@ -131,14 +131,14 @@ class MultiClassKind(TaskKind):
 
     def mistakes(self, labels: IntArray, prediction: Array, task: Task) -> Iterable[Mistake]:
         top = top_class(prediction)
+        if prediction.ndim == 1:
+            yield from _wrong_stretches(labels, top, task)
+            return
         for row in np.flatnonzero(top != labels).tolist():
             true, given = labels[row], top[row]
-            text = f"True: {task.classes[true]}. Predicted: {task.classes[given]}"
-            if prediction.ndim == 1:
-                yield Mistake(row, 1.0, f"{text}.")
-            else:
-                high, low = float(prediction[row, given]), float(prediction[row, true])
-                yield Mistake(row, high - low, f"{text} ({high:.2f} against {low:.2f}).")
+            high, low = float(prediction[row, given]), float(prediction[row, true])
+            text = f"{_in_words(true, given, task)} ({high:.2f} against {low:.2f})."
+            yield Mistake(row, high - low, text)
 
     def check_labels(self, labels: Any, task: Task, keyframes: IntArray, size: Size) -> None:
         check_has_classes(task)
@@ -193,3 +193,22 @@ class MultiClassKind(TaskKind):
         from surgboard.tasks.kinds.multi_class.intake import MultiClassIntake
 
         return MultiClassIntake()
+
+
+def _wrong_stretches(labels: IntArray, top: IntArray, task: Task) -> Iterable[Mistake]:
+    """Hard labels have no confidence. The longest mistakes of the worst surgeries count most."""
+    wrong_share = float(np.mean(top != labels))
+    starts = segment_starts(labels.astype(np.int64) * len(task.classes) + top)
+    for start, length in zip(
+        starts.tolist(), np.diff(starts, append=len(top)).tolist(), strict=True
+    ):
+        if top[start] != labels[start]:
+            text = (
+                f"{_in_words(labels[start], top[start], task)}, for {counted(length, 'keyframe')}. "
+                f"{wrong_share:.0%} of this surgery is wrong."
+            )
+            yield Mistake(start + length // 2, length * wrong_share, text)
+
+
+def _in_words(true: int, given: int, task: Task) -> str:
+    return f"True: {task.classes[true]}. Predicted: {task.classes[given]}"

@@ -1,0 +1,99 @@
+"""Finding room for the names of a chart's points, so that each clearly belongs to its own."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from surgboard.arrays import BoolArray, FloatArray
+
+_MOST_LABELS = 16
+_DISTANCES = np.array([0.6, 1.5, 2.6, 4.0, 6.0])
+"""From a point to its label, in lines of text."""
+_DIRECTIONS = np.array([(-1, 0), (1, -1), (1, 1), (1, 0), (-1, -1), (-1, 1), (0, -1), (0, 1)])
+
+
+@dataclass(frozen=True)
+class Label:
+    lines: list[str]
+    left: float
+    top: float
+    right: float
+    leader: tuple[float, float] | None
+    """Where a line from its point ends, if it does not stand right beside that point."""
+
+    def anchor(self, across: float) -> tuple[str, float]:
+        """Its side that is nearest to its point, since the text's width is only an estimate."""
+        if self.left < across < self.right:
+            return "middle", (self.left + self.right) / 2
+        return ("start", self.left) if across <= self.left else ("end", self.right)
+
+
+def wrapped(text: str, width: int) -> list[str]:
+    """Also after punctuation, since the name of a row may have no space."""
+    lines = [""]
+    for piece in re.findall(rf"[^ ,=\[/_-]{{0,{width - 1}}}.?", text):
+        if len(lines[-1] + piece.rstrip()) > width and lines[-1]:
+            lines.append("")
+        lines[-1] += piece
+    return [line.strip() for line in lines]
+
+
+def place_labels(
+    points: FloatArray, names: Sequence[str], area: Sequence[float], letter: float, line: float
+) -> list[Label | None]:
+    """The earlier points get theirs first. None where there is no room.
+
+    `area` is left, top, right and bottom, with y running down. `letter` and `line` are the width
+    and the height of the text.
+    """
+    labels: list[Label | None] = [None] * len(names)
+    taken, leaders = np.zeros((0, 4)), np.zeros((0, 2))
+    for at, name in enumerate(names[:_MOST_LABELS]):
+        lines = wrapped(name, 24)
+        size = np.array([letter * max(map(len, lines)), line * len(lines)])
+        reach = np.repeat(_DISTANCES * line, len(_DIRECTIONS))[:, None]
+        directions = np.tile(_DIRECTIONS, (len(_DISTANCES), 1))
+        ends = points[at] + reach * directions / np.hypot(*directions.T)[:, None]
+        corners = ends + (directions - 1) * size / 2
+        # One that is straight above or below may slide sideways, to stay inside the chart.
+        is_upright = directions[:, 0] == 0
+        corners[is_upright, 0] = corners[is_upright, 0].clip(area[0], area[2] - size[0])
+        boxes = np.hstack([corners, corners + size])
+        others = np.delete(points, at, axis=0)
+        clearance = _distances(boxes, others).min(axis=1, initial=np.inf)
+        paths = points[at] + np.linspace(0.2, 1, 9)[:, None, None] * (ends - points[at])
+        is_beside = (reach[:, 0] < line) & (clearance > 1.3 * line)
+        has_way = _is_clear(paths, np.vstack([others, leaders]), taken, line)
+        can_lead = (reach[:, 0] > line) & (clearance > 0.6 * line) & has_way
+        fits = (boxes[:, :2] >= area[:2]).all(axis=1) & (boxes[:, 2:] <= area[2:]).all(axis=1)
+        is_free = ~_overlaps(boxes, taken) & (_distances(boxes, leaders) > 0).all(axis=1)
+        for best in np.flatnonzero(fits & is_free & (is_beside | can_lead))[:1]:
+            leader = None if is_beside[best] else (float(ends[best, 0]), float(ends[best, 1]))
+            left, top, right, _ = boxes[best].tolist()
+            labels[at] = Label(lines, left, top, right, leader)
+            taken, leaders = (
+                np.vstack([taken, boxes[best]]),
+                np.vstack([leaders, paths[2:-1, best]]),
+            )
+    return labels
+
+
+def _distances(boxes: FloatArray, points: FloatArray) -> FloatArray:
+    """[boxes, points]"""
+    beyond = np.maximum(boxes[:, None, :2] - points, points - boxes[:, None, 2:]).clip(min=0)
+    return np.hypot(beyond[..., 0], beyond[..., 1])
+
+
+def _overlaps(boxes: FloatArray, others: FloatArray) -> BoolArray:
+    meet = (boxes[:, None, :2] < others[:, 2:] + 1) & (others[:, :2] < boxes[:, None, 2:] + 1)
+    return np.any(np.all(meet, axis=2), axis=1)
+
+
+def _is_clear(paths: FloatArray, points: FloatArray, labels: FloatArray, line: float) -> BoolArray:
+    """For each line, given as [steps, lines, 2]: whether it keeps off those points and labels."""
+    steps = paths[2:].reshape(-1, 2)
+    near = _distances(np.hstack([points, points]), steps) < 0.35 * line
+    touched = near.any(axis=0) | (_distances(labels, steps) == 0).any(axis=0)
+    return ~touched.reshape(-1, paths.shape[1]).any(axis=0)

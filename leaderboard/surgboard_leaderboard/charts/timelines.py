@@ -1,0 +1,85 @@
+"""Each surgery's classes over time: every segment, and the time that has no label."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from surgboard import Dataset, Timelines
+from surgboard.arrays import FloatArray, IntArray
+from surgboard.results.interface import Segments
+
+TRUTH = "True"
+_GAP = 1.6
+"""Keyframes that are this many usual steps apart have unlabelled time between them."""
+
+
+@dataclass(frozen=True)
+class Track:
+    name: str
+    classes: IntArray
+    starts: FloatArray
+    ends: FloatArray
+    """Seconds since the recording began."""
+
+
+@dataclass(frozen=True)
+class Timeline:
+    surgery: str
+    step: float
+    """The usual seconds between two keyframes."""
+    tracks: list[Track]
+
+    @property
+    def duration(self) -> float:
+        return max(float(track.ends[-1]) for track in self.tracks)
+
+    @property
+    def unit(self) -> tuple[str, int]:
+        """For its axis: a name, and the seconds in one."""
+        return ("min", 60) if self.duration > 180 else ("s", 1)
+
+    @property
+    def has_gaps(self) -> bool:
+        return any(
+            own.starts[0] > 0 or (own.starts[1:] > own.ends[:-1]).any() for own in self.tracks
+        )
+
+
+def timelines(
+    dataset: Dataset, task: str, methods: Mapping[str, Sequence[Timelines]], *, with_truth: bool
+) -> dict[str, Timeline]:
+    """By surgery. `methods` has each method's panels, one for each fold.
+
+    The gaps in the labels go with the truth, since they show where the true class changes.
+    """
+    sequences: dict[str, list[tuple[str, Segments]]] = {}
+    for method, panels in methods.items():
+        for panel in panels:
+            for name, segments in panel.predicted.items():
+                if name not in sequences:
+                    is_shown = with_truth and panel.true.get(name)
+                    sequences[name] = [(TRUTH, panel.true[name])] if is_shown else []
+                sequences[name].append((method, segments))
+    found = {}
+    for name, own in sequences.items():
+        surgery = dataset.by_name[name]
+        times = surgery.seconds(surgery.labels[task].keyframes)
+        step = float(np.median(np.diff(times))) if len(times) > 1 else 1.0
+        ends = np.append(times[1:], times[-1] + step)
+        if with_truth:
+            ends = np.where(ends - times > _GAP * step, times + step, ends)
+        tracks = [_track(label, segments, times, ends) for label, segments in own if segments]
+        found[name] = Timeline(name, step, tracks)
+    return {name: timeline for name, timeline in found.items() if timeline.tracks}
+
+
+def _track(name: str, segments: Segments, starts: FloatArray, ends: FloatArray) -> Track:
+    """`starts` and `ends` are those of each keyframe."""
+    flat = np.fromiter(itertools.chain.from_iterable(segments), np.int64, 2 * len(segments))
+    classes = np.repeat(flat[::2], flat[1::2])
+    if len(classes) != len(starts):  # a plugin's kind may give its lengths in another unit
+        classes = classes[np.arange(len(starts)) * len(classes) // len(starts)]
+    begins = np.append(True, (np.diff(classes) != 0) | (starts[1:] > ends[:-1]))
+    return Track(name, classes[begins], starts[begins], ends[np.append(begins[1:], True)])

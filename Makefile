@@ -6,7 +6,7 @@ SPEED := $(PYTEST) benchmarks -q -o pythonpath=". tests benchmarks" --timeout 18
 # Tests start hundreds of processes, each of which would otherwise compile the sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint test-full test-slurm test-detectron2 test-packaging stress fuzz speed speed-gpu
+.PHONY: demo test lint reference test-full test-slurm test-detectron2 test-packaging stress fuzz speed speed-gpu
 
 demo: .venv/.baselines
 	$(BIN)/bench init demo --demo
@@ -21,6 +21,9 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: .venv/.dev
+	$(BIN)/python tests/support/reference.py
 
 test-full: .venv/.dev
 	$(PYTEST) -m full

@@ -10,32 +10,16 @@ import pytest
 import typer.main
 
 import surgboard
-from support import generated
+from support import generated, reference
 from support.manual import blocks, follow
 from support.needs import ROOT, shared
 from support.workspace import SMALL, Workspace, wait_until
 from surgboard.commands.cli.app import build_app
 
 
-def commands(group, name="bench"):
-    for own, command in group.commands.items():
-        if hasattr(command, "commands"):
-            yield from commands(command, f"{name} {own}")
-        else:
-            yield f"{name} {own}", command
-
-
-def test_the_reference_has_every_command_and_option():
-    sections = (ROOT / "docs/commands.md").read_text().split("\n### `")[1:]
-    reference = {
-        re.match(r"[ a-z]+", section)[0].strip(): set(re.findall(r"`(--[a-z-]+)", section))
-        for section in sections
-    }
-    actual = {
-        name: {flag for option in command.params for flag in option.opts if flag.startswith("--")}
-        for name, command in commands(typer.main.get_command(build_app()))
-    }
-    assert reference == actual
+@pytest.mark.parametrize("page", reference.PAGES)
+def test_the_reference_says_what_the_code_does(page):
+    assert (ROOT / "docs" / page).read_text() == reference.PAGES[page](), "Run: make reference"
 
 
 def test_help_fits_one_screen_and_lists_every_command(workspace):

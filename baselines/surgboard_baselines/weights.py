@@ -1,30 +1,20 @@
 """Reading weights without running code, and checking them key by key."""
 
-import argparse
 import hashlib
-import pickle
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path, PosixPath
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from surgboard import InputError, Run, replacing
+from surgboard import InputError, Run, read_tensors, replacing
 
 State = dict[str, Tensor]
 MODEL_FILE = "model.safetensors"
 _WRAPPERS = {"model_state", "state_dict", "model"}
-_NUMPY_SCALAR: Any = np.float64(0).__reduce__()[0]
-_PLAIN_TYPES: list[Any] = [
-    *(argparse.Namespace, PosixPath, np.dtype, np.dtypes.Float32DType, np.dtypes.Float64DType),
-    *(np.dtypes.Int64DType, _NUMPY_SCALAR, (_NUMPY_SCALAR, "numpy.core.multiarray.scalar")),
-]
-"""Training scripts save their arguments and best score beside the weights. These run no code."""
 
 
 def read_weights(source: str, publisher: str = "", *, key: str | None = None) -> State:
@@ -32,7 +22,7 @@ def read_weights(source: str, publisher: str = "", *, key: str | None = None) ->
 
     `key` says where the state dict lies in a checkpoint that holds more, as "teacher" does.
     """
-    saved = read_saved(fetch_weights(publisher if source == "publisher" else source))
+    saved = read_tensors(fetch_weights(publisher if source == "publisher" else source))
     states = dict(_states_in(saved))
     if key is None and "" not in states:
         usual = [name for name in states if set(name.split(".")) <= _WRAPPERS]
@@ -54,26 +44,15 @@ def _states_in(saved: Any, place: tuple[str, ...] = ()) -> Iterator[tuple[str, S
         or not all(isinstance(key, str) for key in saved)
     ):
         return  # such as an optimiser's state, which goes by number
-    if all(map(torch.is_tensor, saved.values())):
-        yield ".".join(place), dict(saved)
+    tensors = {key: value for key, value in saved.items() if torch.is_tensor(value)}
+    plain = [
+        value for value in saved.values() if isinstance(value, int | float | str)
+    ]  # as "epoch"
+    if len(tensors) + len(plain) == len(saved) and len(tensors) > len(plain):
+        yield ".".join(place), tensors
     elif len(place) < 4:
         for key, inner in saved.items():
             yield from _states_in(inner, (*place, key))
-
-
-def read_saved(path: Path) -> Any:
-    try:
-        if path.suffix == ".safetensors":
-            return load_file(path)
-        with torch.serialization.safe_globals(_PLAIN_TYPES):
-            return torch.load(path, map_location="cpu", weights_only=True)
-    except pickle.UnpicklingError:
-        raise InputError(
-            f"{path} is refused: it holds more than tensors and plain values, and loading it "
-            "could run code. Save its state dict alone."
-        ) from None
-    except (OSError, RuntimeError, EOFError, SafetensorError) as error:
-        raise InputError(f"{path} cannot be read as weights: {error}") from None
 
 
 def fetch_weights(source: str) -> Path:

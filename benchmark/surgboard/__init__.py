@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from surgboard.data.dataset import Fold as Fold
     from surgboard.data.dataset import Surgery as Surgery
     from surgboard.data.frames.images import ImageFiles as ImageFiles
+    from surgboard.data.frames.tensor_file import read_tensors as read_tensors
     from surgboard.data.frames.video_file import VideoFile as VideoFile
     from surgboard.data.reader import DatasetReader as DatasetReader
     from surgboard.data.reader import DatasetSource as DatasetSource
@@ -53,6 +54,7 @@ _HOMES = {
     "commands.kit.checking": ["check_plugin"],
     "data.dataset": ["Dataset", "Fold", "Surgery"],
     "data.frames.images": ["ImageFiles"],
+    "data.frames.tensor_file": ["read_tensors"],
     "data.frames.video_file": ["VideoFile"],
     "data.reader": ["DatasetReader", "DatasetSource"],
     "errors": ["InputError", "JobFailed"],

@@ -60,7 +60,7 @@ def field(tmp_path_factory):
         ("misaw", "sutures"),
         ("misaw:train", ""),
         ("endovis2017", ""),
-        ("sample:train", "sample"),
+        ("sample:train", "t50 sample"),
         ("g-test:train", "psi g-cross"),
     ],
 )

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from support import lab
 from support.workspace import SMALL, Workspace, wait_until
@@ -31,6 +32,14 @@ def hospital(workspace, name, labels, settings=""):
     rows = [f"{case},{at},{label}" for case, own in labels.items() for at, label in enumerate(own)]
     workspace.write(f"{name}/labels.csv", "\n".join(["video,frame,phase", *rows]))
     return f'[datasets.{name}]\npath = "{name}"\nlabels = "labels.csv"\nfps = 1\n{settings}\n'
+
+
+def add_frames(folder, labels):
+    for case, own in labels.items():
+        (folder / "frames" / case).mkdir(parents=True)
+        for at in range(len(own)):
+            colour = tuple(f"{folder.name[0]}{case[-1]}{at % 10}".encode())
+            Image.new("RGB", (8, 8), colour).save(folder / f"frames/{case}/{at}.png")
 
 
 @pytest.fixture(scope="module")
@@ -151,6 +160,60 @@ def test_a_transfer_is_refused_with_a_shared_surgery_or_no_shared_classes(two_ho
     }.items():
         with pytest.raises(InputError, match=cause):
             bench.run("m", datasets="ours", trained_on=source)
+
+
+def test_a_copy_with_other_pixels_or_a_public_name_is_still_the_same_surgery(workspace):
+    labels = {"op1": "aaabbbbaaccc", "op2": "aabbbbbaaacc"}
+    tables = hospital(workspace, "full", labels)
+    tables += hospital(workspace, "small", labels, 'classes.phase = ["c", "b", "a"]')
+    for name in ("full", "small"):
+        add_frames(workspace.root / name, labels)
+    tables += hospital(workspace, "cholec80-a", {"video01": "ab", "video04": "ba"})
+    tables += hospital(workspace, "cholec80-b", {"VID04": "aab", "VID05": "bba"})
+    tables += hospital(workspace, "cholec80-c", {"VID06": "aab", "VID07": "bba"})
+    workspace.configure(tables)
+    bench = Bench(workspace.root)
+    assert not bench.dataset("small").without_frames()
+    for tested, source in [("small", "full"), ("cholec80-a", "cholec80-b")]:
+        with pytest.raises(InputError, match="trained on its own test surgeries"):
+            bench.run("class-prior", datasets=tested, trained_on=source)
+    assert len(bench.run("class-prior", datasets="cholec80-a", trained_on="cholec80-c"))
+
+
+def test_exported_predictions_keep_what_they_were_trained_on(two_hospitals, tmp_path):
+    bench = Bench(two_hospitals.root)
+    bench.run("class-prior", "class-prior[trained_on=theirs]", datasets="ours")
+    bench.export("class-prior", tmp_path / "usual")
+    bench.export("class-prior[trained_on=theirs]", tmp_path / "transfer")
+    for folder, name, advice in [
+        (tmp_path / "transfer", "copy", r"as 'copy\[trained_on=theirs\]'"),
+        (tmp_path / "usual", "copy[train_share=0.1]", "as 'copy'"),
+        (two_hospitals.runs("class-prior-ours*")[0], "copy[train_share=0.1]", "as 'copy'"),
+    ]:
+        with pytest.raises(InputError, match=advice):
+            bench.submit(folder, "ours", name)
+    with pytest.raises(InputError, match="Keep them in separate folders"):
+        bench.submit([tmp_path / "usual/fold1", tmp_path / "transfer/fold2"], "ours", "copy")
+    bench.submit(tmp_path / "usual", "ours", "copy")
+    two_hospitals.configure(f"{two_hospitals.settings}[methods.copy]\ntrain_share = 0.1")
+    assert {row["train_share"] for row in two_hospitals.rows("results", "copy")} == {1}
+
+
+def test_labels_from_elsewhere_are_declared_and_those_left_out_stay_out(two_hospitals):
+    workspace = two_hospitals
+    needs = 'needs=[("class-prior[trained_on=theirs]", "*")], pretraining="none"'
+    workspace.add_plugin("top", declared=needs)
+    Bench(workspace.root).run("top", datasets="ours", train_shares=[0.5, 1])
+    rows = [row for board in Leaderboard(workspace.root).boards() for row in board.rows]
+    assert [row.facts.pretraining for row in rows if "top" in row.first.method] == ["theirs"] * 2
+
+    split = f"folds = {{ a = {CASES[:1]} }}"
+    workspace.configure(hospital(workspace, "one", dict.fromkeys(CASES[:3], "ab"), split))
+    add_frames(workspace.root / "one", dict.fromkeys(CASES[:3], "ab"))
+    workspace.add_plugin("early", declared='pretrain_on=["one"]')
+    assert "would give it the labels of op2" in workspace.refusal(
+        "run", "early", "--train-share=0.5"
+    )
 
 
 def test_tools_masks_and_boxes_are_joined_by_name_too(workspace):

@@ -84,6 +84,10 @@ BAD = [
     ("npz", {"features": ROWS, "frames": FRAMES[:7]}, "8 rows of features, and 7 frames"),
     ("npz", {"features": ROWS, "frames": FRAMES // 10}, "several rows for frame 0"),
     ("npz", {"a": ROWS, "b": ROWS}, 'Save the rows as "features"'),
+    ("npz", {"embeddings": ROWS.astype(np.int8), "labels": ROWS}, 'Save the rows as "features"'),
+    ("npz", {"x": ROWS, "file_names": FRAMES.astype(str)}, "rows are in another order"),
+    ("pth", "hello", "another kind of file"),
+    ("pth", "version https://git-lfs.github.com/spec/v1", "another kind of file"),
     ("pt", Payload(), "could run code"),
     ("txt", None, "has no features for video01"),
 ]
@@ -95,6 +99,7 @@ def test_a_file_that_may_be_misread_is_refused_before_any_job(lab, suffix, saved
         "npy": lambda path: np.save(path, saved),
         "npz": lambda path: np.savez(path, **saved),
         "pt": lambda path: torch.save(saved, path),
+        "pth": lambda path: path.write_text(saved),
         "txt": lambda path: path.write_text(""),
     }
     replace_file(lab, f"video01.{suffix}", savers[suffix])
@@ -135,3 +140,21 @@ def test_two_datasets_with_the_same_surgery_names_need_a_subfolder_each(lab):
         np.save(lab.root / f"features/other/{name}.npy", np.ones((4, 3)))
     lab.bench(*command)
     assert set(lab.results(metric="accuracy").values()) == {1}
+
+
+def test_files_that_fit_two_datasets_go_into_a_subfolder_whose_note_counts(lab):
+    rows = [
+        f"{name},{at},{label}"
+        for name in CLASSES
+        for at, label in zip(FRAMES, "xyzzyxxy", strict=True)
+    ]
+    lab.write("other/labels.csv", "\n".join(["video,frame,phase", *rows]))
+    lab.configure(f'{lab.settings}[datasets.other]\npath = "other"\n{LAB}')
+    assert "could be of lab or of other" in lab.refusal("run", "m")
+    files = list((lab.root / "features").iterdir())
+    note = lab.write("features/lab/method.toml", 'has_seen = ["lab"]')
+    for path in files:
+        path.rename(note.with_name(path.name))
+    assert Bench(lab.root).run("m").groupby("dataset").saw_test_data.all().to_dict() == {
+        "lab": True
+    }

@@ -1,6 +1,7 @@
 """From a method's parameters to its encoder."""
 
 import json
+import re
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -20,7 +21,7 @@ def build_encoder(params: Params, *, loaded: bool = True) -> Encoder:
     settings = EncoderSettings.from_params(params)
     encoder = _from_its_library(settings if loaded else replace(settings, weights="none"), params)
     encoder.eval()
-    if "endovit" in settings.weights.lower():
+    if "endovit" in re.sub("[^a-z]", "", settings.weights.lower()):
         encoder.mean, encoder.deviation = _ENDOVIT
     encoder.mean = settings.pixel_mean or encoder.mean
     encoder.deviation = settings.pixel_deviation or encoder.deviation

@@ -84,6 +84,10 @@ def _source(run: Run, task: Task | None) -> _Source:
     params, trained = run.params, None
     if tuned := run.needs.get((str(params.get("encoder")), (task or run.tasks[0]).name)):
         params, trained = tuned.params, tuned.workdir / MODEL_FILE
+        if not trained.is_file():
+            raise InputError(
+                f"{run.params['encoder']} has trained no encoder. Name a fine-tune row."
+            )
     return _kept(_Source(EncoderSettings.from_params(params), trained, run.workdir, params))
 
 

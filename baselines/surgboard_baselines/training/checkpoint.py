@@ -7,8 +7,7 @@ from typing import Any
 
 import torch
 
-from surgboard import replacing
-from surgboard_baselines.weights import read_saved
+from surgboard import read_tensors, replacing
 
 _SHORTEST_WAIT, _LONGEST_WAIT = 2.0, 600.0
 
@@ -26,7 +25,7 @@ class Checkpoint:
             draft.unlink()  # the job was killed while it saved
         if not self.path.exists():
             return 0
-        saved = read_saved(self.path)
+        saved = read_tensors(self.path)
         for name, part in self.parts.items():
             if saved[name]:  # a scaler that was disabled has no state
                 part.load_state_dict(saved[name])

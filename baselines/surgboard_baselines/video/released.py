@@ -5,13 +5,23 @@ from pathlib import Path
 
 import numpy as np
 
-from surgboard import Boxes, InputError, Run, Stage, Task, TrainingVideo, Video, best_overlaps
+from surgboard import (
+    Boxes,
+    InputError,
+    Run,
+    Stage,
+    Task,
+    TrainingVideo,
+    Video,
+    best_overlaps,
+    read_tensors,
+)
 from surgboard_baselines.recipes import BOX_HEAD
 from surgboard_baselines.video.fitting import stages_of
 from surgboard_baselines.video.heads import Recogniser
 from surgboard_baselines.video.mvit import mvit_b
 from surgboard_baselines.video.predictor import Predictor
-from surgboard_baselines.weights import load_weights, read_saved, read_weights, renamed
+from surgboard_baselines.weights import load_weights, read_weights, renamed
 
 _THEIR_TASKS = {"phase": "phases", "step": "steps", "instrument": "tools", "action": "actions"}
 _BOX_WIDTH = 256
@@ -90,7 +100,7 @@ def _proposals_with_features(run: Run, video: Video) -> Boxes:
 def _read_features(path: Path) -> dict[str, list[tuple[int, list[float], np.ndarray]]]:
     """Frame, corners and feature of each box, by surgery."""
     found: dict[str, list[tuple[int, list[float], np.ndarray]]] = {}
-    for entry in read_saved(path)["features"]:
+    for entry in read_tensors(path)["features"]:
         image = Path(entry["file_name"])
         for corners, feature in (pair for box in entry["bboxes"] for pair in box.items()):
             row = (

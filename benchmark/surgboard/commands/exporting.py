@@ -13,10 +13,10 @@ from surgboard.errors import look_up
 from surgboard.files.atomic import write_bytes, write_new
 from surgboard.files.digests import slug
 from surgboard.planning.snapshot import Snapshot
-from surgboard.records.combining import combined_facts, with_all_pretraining
+from surgboard.records.combining import combined_facts, one_regime, with_all_pretraining
 from surgboard.records.facts_note import NOTE, facts_note
 from surgboard.records.manifest import Facts
-from surgboard.results.facts import run_facts
+from surgboard.results.facts import known_regime, run_facts
 from surgboard.results.standings import Result, current_standings, seeds_in_words
 from surgboard.tasks.archive import Keyed, read_predictions
 from surgboard.tasks.formats.format import Destination, NamedFile
@@ -57,12 +57,18 @@ def export_results(
     ]
     facts = combined_facts([run_facts(snapshot, result.run) for result in results])
     facts = replace(
-        facts, notes=list(dict.fromkeys([*facts.notes, *_what_was_tried(snapshot, results)]))
+        facts,
+        notes=list(dict.fromkeys([*facts.notes, *_what_was_tried(snapshot, results)])),
+        regime=known_regime(results[0].run),
     )
     # The folder may hold other tasks or folds already, and what is said of those stays.
     stated = declared_facts([folder], {}) if (folder / NOTE).exists() else Facts()
     note = facts_note(
-        replace(with_all_pretraining(stated, facts), one_file=stated.one_file or facts.one_file)
+        replace(
+            with_all_pretraining(stated, facts),
+            one_file=stated.one_file or facts.one_file,
+            regime=one_regime([stated, facts]),
+        )
     )
     written = write_new(files)
     if note != facts_note(stated):

@@ -11,12 +11,13 @@ from surgboard.errors import InputError, first_few
 from surgboard.files.atomic import remove, replacing
 from surgboard.files.settings import read_toml
 from surgboard.methods.method import check_name
-from surgboard.methods.regime import regime_of
+from surgboard.methods.regime import Regime, regime_of
+from surgboard.methods.row_names import overridden, split_overrides
 from surgboard.methods.variants import stated_settings
 from surgboard.planning.overlap import check_has_seen
 from surgboard.planning.snapshot import Snapshot
 from surgboard.planning.workspace import Workspace
-from surgboard.records.combining import filled_in
+from surgboard.records.combining import filled_in, one_regime
 from surgboard.records.facts_note import NOTE, typed_facts
 from surgboard.records.manifest import (
     MANIFEST,
@@ -60,7 +61,7 @@ def declared_facts(paths: Sequence[Path], given: Mapping[str, object]) -> Facts:
         found += [typed_facts(read_toml(note), note) for note in notes]
     found += map(facts_in_folder, sorted(runs))
     one_file = any(facts.one_file for facts in found)
-    return structs.replace(reduce(filled_in, found), one_file=one_file)
+    return structs.replace(reduce(filled_in, found), one_file=one_file, regime=one_regime(found))
 
 
 def _is_run(folder: Path) -> bool:
@@ -83,7 +84,7 @@ def submit(
     check_name(method)
     facts, stated = facts or Facts(), stated_settings(workspace.settings.methods, method)
     check_has_seen(workspace, [*facts.has_seen, *stated.has_seen], method)
-    regime_of(stated, method)
+    _refuse_another_regime(method, regime_of(stated, method) or Regime(), facts.regime)
     if any(predictions.shares_a_file for predictions in given):
         facts = structs.replace(facts, one_file=True)
     manifest = Manifest(
@@ -115,6 +116,15 @@ def submit(
             write_manifest(draft, manifest)
         _score_or_withdraw(workspace, manifest, given)
     return manifest
+
+
+def _refuse_another_regime(method: str, named: Regime, declared: Regime | None) -> None:
+    if declared and declared != named:
+        fitting = overridden(split_overrides(method)[0], declared.overrides())
+        raise InputError(
+            f"These predictions were {declared}, but {method} is a row that is {named}. "
+            f"Submit them as '{fitting}'."
+        )
 
 
 def _score_or_withdraw(

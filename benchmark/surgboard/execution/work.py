@@ -176,7 +176,10 @@ class _Work:
 
     def _save_features(self, model: Model) -> None:
         if not hasattr(model, "features"):
-            raise InputError("its model has no features(video, numbers) to export.")
+            raise InputError(
+                "its model has no features(video, numbers). Only a frozen encoder's are exported, "
+                "since a trained one's hold its fold's labels."
+            )
         asked = (self.folder / files.test_file(self.tasks[0].name)).read_bytes()
         for position, own in enumerate(unpack(asked, list[Unlabelled])):
             rows = model.features(Video(own.footage, {}, self.run._cache), own.keyframes)

@@ -14,6 +14,8 @@ class Regime(Struct, frozen=True):
     train_share: float = 1.0
 
     def __str__(self) -> str:
+        if not self.overrides():
+            return "trained on all the training surgeries"
         if self.train_share == 1:
             return f"trained on {self.trained_on}"
         whose = f"{self.trained_on}'s" if self.trained_on else "the"

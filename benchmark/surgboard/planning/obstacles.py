@@ -1,6 +1,7 @@
 """Why a fit cannot run here, and what must be refused before any training starts."""
 
 import importlib.util
+import itertools
 import shutil
 
 from surgboard.data.dataset import Dataset, Fold
@@ -86,18 +87,37 @@ def tested_in_source(fit: Fit, fold: Fold) -> str | None:
         return None
     given = [name for own in fit.source.folds for name in (*own.train, *own.validation)]
     tested = [*fit.dataset.tested_surgeries, *fold.test]
-    if shared := shared_surgeries(fit.dataset, tested, fit.source, given):
+    if shared := shared_surgeries(fit.workspace, fit.dataset, tested, fit.source, given):
         return f"it would be trained on its own test surgeries: {shared}."
     return None
 
 
 def refuse_pretraining_on_test(fit: Fit, fold: Fold) -> None:
     for other in map(fit.workspace.dataset, fit.pretrain_on):
-        if shared := shared_surgeries(fit.dataset, fold.test, other, other.trained_surgeries):
+        if shared := shared_surgeries(
+            fit.workspace, fit.dataset, fold.test, other, other.trained_surgeries
+        ):
             raise InputError(
                 f"{fit.variant.name} may not be pre-trained on {other.name} for "
                 f"{fit.dataset.name}: {fold.name} tests {shared}. Set pretrain_on under "
                 f"[methods.{fit.variant.name}.datasets.{fit.dataset.name}]."
+            )
+
+
+def refuse_pretraining_on_withheld(fit: Fit) -> None:
+    """A share or a transfer says which labels a row had, so it may not get the others."""
+    if fit.regime is None:
+        return
+    withheld = [fit.dataset]
+    if fit.source and fit.regime.train_share < 1:
+        withheld.append(fit.source)
+    for own, other in itertools.product(withheld, map(fit.workspace.dataset, fit.pretrain_on)):
+        if shared := shared_surgeries(
+            fit.workspace, own, own.by_name, other, other.trained_surgeries
+        ):
+            raise InputError(
+                f"{fit.variant.name} is {fit.regime}, so it may not be pre-trained on "
+                f"{other.name}. That would give it the labels of {shared}. Change pretrain_on."
             )
 
 

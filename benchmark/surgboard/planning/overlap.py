@@ -1,7 +1,10 @@
 """Whether what a model has seen includes surgeries that a board tests on."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+
+import numpy as np
 
 from surgboard.data.dataset import Dataset, Surgery
 from surgboard.data.public.operations import OPERATIONS, test_set_of
@@ -11,18 +14,27 @@ from surgboard.files.names import folded, words
 from surgboard.planning.workspace import Workspace
 
 TRAINING_ONLY = ":train"
+_TELLING_CHANGES = 3
+"""Two operations do not change their labels on the very same frames this many times."""
 
 
 def shared_surgeries(
-    dataset: Dataset, tested: Iterable[str], other: Dataset, trained: Iterable[str]
+    workspace: Workspace,
+    dataset: Dataset,
+    tested: Iterable[str],
+    other: Dataset,
+    trained: Iterable[str],
 ) -> str:
     """In words: those of `tested` that are among the other dataset's `trained`. Empty if none."""
-    by_labels = bool(dataset.without_frames() or other.without_frames())
+    lacks_frames = bool(dataset.without_frames() or other.without_frames())
+    origins = {own.name: _public_origins(workspace, own) for own in (dataset, other)}
 
     def marks(owner: Dataset, name: str) -> set[str]:
         surgery = owner.by_name[name]
-        found = {_identity(owner, surgery), *_recording(surgery)}
-        return found | _names_and_labels(owner, surgery) if by_labels else found
+        found = {_identity(owner, surgery), *_recording(surgery), *_changes(owner, surgery)}
+        for kind in origins[owner.name]:
+            found |= _as_operation_of(kind, owner, name)
+        return found | _names_and_labels(owner, surgery) if lacks_frames else found
 
     seen = {mark: name for name in trained for mark in marks(other, name)}
     shared = {name: seen[mark] for name in tested for mark in seen.keys() & marks(dataset, name)}
@@ -45,6 +57,38 @@ def _names_and_labels(dataset: Dataset, surgery: Surgery) -> set[str]:
     """Without frames, one surgery in two folders shows by having the same name and labels."""
     tasks = [task for task in dataset.tasks if task.rules.has_rows and task.name in surgery.labels]
     return {digest(surgery.name, task.name, surgery.labels[task.name]) for task in tasks}
+
+
+def _changes(dataset: Dataset, surgery: Surgery) -> Iterator[str]:
+    """A copy with resized frames or reordered classes keeps its name, and where labels change."""
+    for task in dataset.tasks:
+        if (
+            task.rules.has_rows
+            and (labels := surgery.labels.get(task.name))
+            and len(labels.keyframes)
+        ):
+            rows = np.reshape(labels.values, (len(labels.keyframes), -1))
+            changes = labels.keyframes[1:][(rows[1:] != rows[:-1]).any(axis=1)]
+            if _TELLING_CHANGES <= len(changes) < len(rows) / 2:
+                yield digest(folded(surgery.name), changes.tolist())
+
+
+def _public_origins(workspace: Workspace, dataset: Dataset) -> list[str]:
+    """Its own kind, or those that it is named after, as the folder cholec80-frames is."""
+    if dataset.kind in OPERATIONS:
+        return [dataset.kind]
+    folder = Path(str(workspace.settings.datasets[dataset.name].get("path", "")))
+    names = (dataset.name, folder.name)
+    return [kind for kind in OPERATIONS if any(_has_words(name, kind) for name in names)]
+
+
+def _as_operation_of(kind: str, dataset: Dataset, name: str) -> set[str]:
+    held, numbers = OPERATIONS[kind], re.findall(r"\d+", name)
+    if held.numbered is None:
+        return {f"{kind}/{folded(name)}"}
+    if dataset.kind == kind:
+        return set()  # its reader gave the surgery its identity
+    return {held.numbered(int(numbers[-1]))} if numbers else set(held.whole)
 
 
 def check_has_seen(workspace: Workspace, has_seen: Iterable[str], place: str) -> None:
@@ -94,17 +138,16 @@ class SeenTests:
     def _share(self, dataset: Dataset, tested: set[str], other: Dataset, seen: list[str]) -> bool:
         if dataset.kind in OPERATIONS and other.kind in OPERATIONS:  # frames would tell no more
             return any(_identity(other, other.by_name[name]) in tested for name in seen)
-        return bool(shared_surgeries(dataset, dataset.tested_surgeries, other, seen))
+        return bool(
+            shared_surgeries(self._workspace, dataset, dataset.tested_surgeries, other, seen)
+        )
 
     def _tested(self, dataset: Dataset) -> set[str]:
         marks = {_identity(dataset, dataset.by_name[name]) for name in dataset.tested_surgeries}
         if dataset.kind in OPERATIONS:
             return marks | {test_set_of(dataset.kind)}
-        # A folder such as cholec80-frames may hold any of that dataset's operations.
-        folder = Path(str(self._workspace.settings.datasets[dataset.name].get("path", "")))
-        for kind, held in OPERATIONS.items():
-            if any(_has_words(text, kind) for text in (dataset.name, folder.name)):
-                marks |= held.whole
+        for kind in _public_origins(self._workspace, dataset):
+            marks |= OPERATIONS[kind].whole  # it may hold any of them
         return marks
 
 

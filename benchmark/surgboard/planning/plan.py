@@ -10,7 +10,12 @@ from surgboard.errors import Absent, InputError, first_few, look_up
 from surgboard.files.digests import digest, slug
 from surgboard.methods.row_names import rows_on_grid
 from surgboard.methods.variants import Variant
-from surgboard.planning.obstacles import obstacle, refuse_pretraining_on_test, tested_in_source
+from surgboard.planning.obstacles import (
+    obstacle,
+    refuse_pretraining_on_test,
+    refuse_pretraining_on_withheld,
+    tested_in_source,
+)
 from surgboard.planning.overlap import check_has_seen
 from surgboard.planning.recipes import FRAME_CONTENTS, Fit
 from surgboard.planning.snapshot import Snapshot
@@ -289,6 +294,7 @@ class _Planner:
             )
         for fold in (job.fold, job.fit.dataset.fold(job.fold.name)):
             refuse_pretraining_on_test(job.fit, fold)
+        refuse_pretraining_on_withheld(job.fit)
 
     def _reason(self, job: Job) -> str:
         earlier = job.earlier

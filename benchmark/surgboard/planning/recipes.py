@@ -22,10 +22,15 @@ from surgboard.methods.row_names import overridden
 from surgboard.methods.tracking.journal import HAND_WRITTEN_SUFFIXES
 from surgboard.methods.tracking.meaning import meaning_of_path
 from surgboard.methods.tracking.names import Roots
-from surgboard.methods.variants import Variant
+from surgboard.methods.variants import Variant, stated_settings
 from surgboard.planning.training_data import training_fold
 from surgboard.planning.workspace import Workspace
-from surgboard.records.combining import built_on, each_once, joined_pretraining
+from surgboard.records.combining import (
+    built_on,
+    each_once,
+    joined_pretraining,
+    with_all_pretraining,
+)
 from surgboard.records.facts_note import facts_beside
 from surgboard.records.format_1 import joint_fingerprint, usual_tasks
 from surgboard.records.manifest import Facts, Manifest, Recipe, stored_lookahead
@@ -69,7 +74,7 @@ class Fit:
 
     def _trained_alike(self, row: str) -> str:
         """A fit that had more labels than this one would flatter it."""
-        if self.regime is None:
+        if self.regime is None or self._other_source(row):
             return row
         alike = {"train_share": self.regime.train_share, "trained_on": self.regime.trained_on}
         try:
@@ -78,6 +83,11 @@ class Fit:
             return self.workspace.variant(overridden(row, differing)).name
         except Absent:
             return overridden(row, self.regime.overrides())
+
+    def _other_source(self, row: str) -> str | None:
+        """The dataset that a needed row is trained on, if this one is not. That is pre-training."""
+        source = stated_settings(self.workspace.settings.methods, row).trained_on
+        return source if source and source != self.variant.settings.trained_on else None
 
     def _by_task(self, needs: Declared[Sequence[tuple[str, str]]]) -> list[tuple[str, str]]:
         pairs = self.declares(needs)
@@ -258,16 +268,18 @@ class Fit:
             floor=method.floor,
             notes=[*self.declares(method.notes), *self._notes_on_training()],
         )
-        if self.feature_folder:
-            encoder = facts_beside(self.feature_folder)
-            facts = built_on(facts, [encoder], [encoder])
+        if folder := self.feature_folder:
+            encoders = [
+                with_all_pretraining(facts_beside(folder / own.name), facts_beside(folder))
+                for own in filter(None, [self.dataset, self.source])
+            ]
+            facts = built_on(facts, encoders, encoders)
         recognised = " + ".join(weights.name for weights in known) or None
         pretraining = settings.pretraining or facts.pretraining
         if recognised and pretraining in (None, "undisclosed"):
             pretraining = recognised
-        return structs.replace(
-            facts, pretraining=joined_pretraining([pretraining, *self.pretrain_on])
-        )
+        further = [*self.pretrain_on, *filter(None, map(self._other_source, self.needs.values()))]
+        return structs.replace(facts, pretraining=joined_pretraining([pretraining, *further]))
 
     @property
     def _has_seen(self) -> list[str]:

@@ -5,6 +5,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from surgboard.errors import InputError
+from surgboard.methods.regime import Regime
 from surgboard.records.manifest import UNLIMITED, Facts, Lookahead
 
 
@@ -22,6 +24,7 @@ def filled_in(facts: Facts, other: Facts) -> Facts:
         notes=facts.notes or other.notes,
         parameters=facts.parameters or other.parameters,
         macs=facts.macs or other.macs,
+        regime=facts.regime or other.regime,
     )
 
 
@@ -49,6 +52,16 @@ def combined_facts(parts: Sequence[Facts]) -> Facts:
     )
 
 
+def one_regime(parts: Sequence[Facts]) -> Regime | None:
+    regimes = list(dict.fromkeys(part.regime for part in parts if part.regime))
+    if len(regimes) > 1:
+        raise InputError(
+            f"Some of these predictions were {regimes[0]}, and others {regimes[1]}. Keep them "
+            "in separate folders, as separate rows."
+        )
+    return regimes[0] if regimes else None
+
+
 def built_on(facts: Facts, parts: Sequence[Facts], waited_for: Sequence[Facts]) -> Facts:
     """Of a model that rests on these parts, and predicts from the output of some of them."""
     whole = combined_facts([facts, *parts])
@@ -60,6 +73,7 @@ def built_on(facts: Facts, parts: Sequence[Facts], waited_for: Sequence[Facts]) 
         link=facts.link,
         floor=facts.floor,
         one_file=facts.one_file,
+        regime=facts.regime,
         lookahead=_worst([facts.lookahead, waits], sum),
     )
 

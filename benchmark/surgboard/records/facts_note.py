@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 
 from surgboard.errors import InputError
 from surgboard.files.settings import read_toml, typed
+from surgboard.methods.regime import Regime
 from surgboard.records.manifest import UNLIMITED, Facts, stored_lookahead
 
 NOTE = "method.toml"
@@ -28,6 +29,8 @@ class _Declared(Struct, forbid_unknown_fields=True):
     one_file: bool = False
     parameters: float | None = None
     macs: float | None = None
+    trained_on: str | None = None
+    train_share: Annotated[float, Meta(gt=0, le=1)] | None = None
 
 
 def typed_facts(table: Mapping[str, object], place: object) -> Facts:
@@ -39,7 +42,9 @@ def typed_facts(table: Mapping[str, object], place: object) -> Facts:
                 "not millions or billions."
             )
     declared["lookahead"] = stored_lookahead(declared["lookahead"])
-    return Facts(**declared)
+    source, share = declared.pop("trained_on"), declared.pop("train_share")
+    regime = Regime(source or "", share or 1.0) if source or share else None
+    return Facts(**declared, regime=regime)
 
 
 def facts_beside(folder: Path) -> Facts:
@@ -52,8 +57,12 @@ def facts_note(facts: Facts) -> bytes:
     """The `method.toml` that says these facts."""
     import tomlkit
 
-    stated = {key: getattr(facts, key) for key in _Declared.__struct_fields__}
+    stated = {
+        key: getattr(facts, key) for key in _Declared.__struct_fields__ if hasattr(facts, key)
+    }
     if facts.lookahead == UNLIMITED:
         stated["lookahead"] = math.inf
     table = {key: value for key, value in stated.items() if value != getattr(Facts(), key)}
+    if facts.regime:
+        table |= {"train_share": 1.0} | facts.regime.overrides()
     return tomlkit.dumps(table).encode()

@@ -99,6 +99,8 @@ class Facts(Struct, frozen=True):
     parameters: float | None = None
     macs: float | None = None
     """These two are what a submission declares of its whole pipeline, for one keyframe."""
+    regime: Regime | None = None
+    """What submitted predictions were trained on, where their files say so."""
 
 
 class StageCost(Struct, frozen=True):

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from surgboard.errors import InputError
 from surgboard.files.settings import FILE_NAME, MethodSettings, Table, read_settings
 from surgboard.methods.known_weights import named_in
+from surgboard.methods.regime import Regime
 from surgboard.methods.variants import stated_settings
 from surgboard.planning.overlap import check_has_seen
 from surgboard.planning.snapshot import Snapshot
@@ -77,7 +78,7 @@ def facts_in_folder(folder: Path) -> Facts:
     if folder.resolve().parent.name == "runs":
         store = Store(folder.resolve().parent.parent)
         runs = {other.id: other for other in store.read_folders(store.run_ids())} | runs
-    return _pipeline_facts(
+    facts = _pipeline_facts(
         run,
         runs,
         own=lambda link: with_stated(link.facts, stated_settings(tables, link.method)),
@@ -88,6 +89,12 @@ def facts_in_folder(folder: Path) -> Facts:
             if (other.method, other.dataset) == (link.method, link.dataset)
         ],
     )
+    return replace(facts, regime=known_regime(run))
+
+
+def known_regime(run: Manifest) -> Regime | None:
+    """None for a submission whose files did not say what it was trained on."""
+    return run.recipe.regime or Regime() if run.recipe else run.facts.regime
 
 
 def tables_around(folder: Path) -> Mapping[str, Table]:

@@ -19,7 +19,7 @@ from surgboard.records.combining import combined_facts
 from surgboard.records.evaluation import Evaluation
 from surgboard.records.manifest import WORKDIR, Cell, Facts, Manifest, StageCost
 from surgboard.results.cost import Cost, stages_of, training_seconds, with_total
-from surgboard.results.facts import run_facts, used_runs
+from surgboard.results.facts import known_regime, run_facts, used_runs
 from surgboard.results.trying import earlier_settings, failed_seeds, family_of, settings_tried
 from surgboard.tasks.metrics import DASH, Metric
 from surgboard.tasks.panels import Panel
@@ -313,8 +313,8 @@ def current_standings(
 
 
 def _regime(snapshot: Snapshot, run: Manifest) -> Regime | None:
-    if run.recipe:
-        return run.recipe.regime
+    if known := known_regime(run):
+        return known if known.overrides() else None
     return regime_of(stated_settings(snapshot.workspace.settings.methods, run.method), run.method)
 
 

@@ -11,7 +11,8 @@ from surgboard.arrays import BoolArray, FloatArray
 _MOST_LABELS = 16
 _DISTANCES = np.array([0.6, 1.5, 2.6, 4.0, 6.0])
 """From a point to its label, in lines of text."""
-_DIRECTIONS = np.array([(-1, 0), (1, -1), (1, 1), (1, 0), (-1, -1), (-1, 1), (0, -1), (0, 1)])
+_DIRECTIONS = np.array([(-1, 0), (1, -1), (1, 1), (1, 0), (-1, -1), (-1, 1), (-0.4, -1), (-0.4, 1)])
+"""None is straight up or down, where a line would be taken for an interval."""
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,9 @@ def place_labels(
         reach = np.repeat(_DISTANCES * line, len(_DIRECTIONS))[:, None]
         directions = np.tile(_DIRECTIONS, (len(_DISTANCES), 1))
         ends = points[at] + reach * directions / np.hypot(*directions.T)[:, None]
-        corners = ends + (directions - 1) * size / 2
-        # One that is straight above or below may slide sideways, to stay inside the chart.
-        is_upright = directions[:, 0] == 0
+        corners = ends + (directions.round() - 1) * size / 2
+        # One that is above or below may slide sideways, to stay inside the chart.
+        is_upright = directions[:, 0].round() == 0
         corners[is_upright, 0] = corners[is_upright, 0].clip(area[0], area[2] - size[0])
         boxes = np.hstack([corners, corners + size])
         others = np.delete(points, at, axis=0)
@@ -92,7 +93,7 @@ def _overlaps(boxes: FloatArray, others: FloatArray) -> BoolArray:
 
 
 def _is_clear(paths: FloatArray, points: FloatArray, labels: FloatArray, line: float) -> BoolArray:
-    """For each line, given as [steps, lines, 2]: whether it keeps off those points and labels."""
+    """For each line, given as [steps, lines, 2]: whether it keeps off the points and labels."""
     steps = paths[2:].reshape(-1, 2)
     near = _distances(np.hstack([points, points]), steps) < 0.35 * line
     touched = near.any(axis=0) | (_distances(labels, steps) == 0).any(axis=0)

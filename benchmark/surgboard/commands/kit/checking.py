@@ -79,7 +79,9 @@ class _TrialWorkspace(Workspace):
 
     def variant(self, name: str) -> Variant:
         variant = resolve(name, self.catalogue, self.settings.methods)
-        return replace(variant, layers=(*variant.layers, Layer(dict(variant.method.check_params))))
+        quick = (*variant.layers, Layer(dict(variant.method.check_params)))
+        usual = msgspec.structs.replace(variant.settings, trained_on=None, train_share=None)
+        return replace(variant, layers=quick, settings=usual)
 
 
 def _dataset_problems(workspace: Workspace, name: str) -> list[str]:
@@ -100,6 +102,8 @@ def _method_problems(workspace: _TrialWorkspace, variant: Variant) -> list[str]:
     workspace.add_tasks_of(variant.method)
     if unmet := _unmet(variant.method, workspace.dataset(_DATASET)):
         return unmet
+    if declared(variant.method.feature_files, variant.params(_DATASET, ("phase",))):
+        return ["not checked: it reads feature files, and the trial's drawn surgeries have none."]
     request = Request([variant.name], folds=["fold1"], seeds=[0])
     plan = make_plan(Snapshot(workspace, []), request, has_gpu=False)
     needed = {need for job in plan.todo for need in job.needs.values()}

@@ -1,6 +1,6 @@
 """A surgery's features, as someone's encoder saved them: a row for each of some frames."""
 
-import pickle
+import re
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import Struct
 
 from surgboard.arrays import Array, IntArray
+from surgboard.data.frames.tensor_file import read_tensors
 from surgboard.errors import InputError, first_few
 from surgboard.files.names import folded
 
@@ -17,8 +18,9 @@ SUFFIXES = (".npy", ".npz", ".pt", ".pth", ".safetensors")
 FEATURES, FRAMES = "features", "frames"
 _NAMES_FOR_FRAMES = {
     *(FRAMES, "frame", "keyframes", "numbers", "framenumbers", "frameids", "frameid"),
-    *("frameindices", "frameindex", "frameidx"),
+    *("frameindices", "frameindex", "frameidx", "framenums"),
 }
+_MAY_PLACE_ROWS = re.compile("frame|image|file|path|name|time|sec|num|ind|idx|ids?$", re.IGNORECASE)
 
 
 class FeatureFile(Struct, frozen=True):
@@ -36,7 +38,8 @@ class FeatureFile(Struct, frozen=True):
 def read_features(path: Path) -> tuple[Array, IntArray | None]:
     """The rows [frames, width], and their frame numbers if the file has those."""
     arrays = _arrays(path)
-    tables = [name for name, array in arrays.items() if array.ndim > 1 and array.dtype.kind == "f"]
+    others = {name: own for name, own in arrays.items() if folded(name) not in _NAMES_FOR_FRAMES}
+    tables = [name for name, array in others.items() if array.ndim > 1]
     chosen = [name for name in arrays if folded(name) == FEATURES] or tables
     if len(chosen) != 1:
         listed = first_few(f"{name} {array.shape}" for name, array in arrays.items()) or "no array"
@@ -48,7 +51,15 @@ def read_features(path: Path) -> tuple[Array, IntArray | None]:
     numbers = [array for name, array in arrays.items() if folded(name) in _NAMES_FOR_FRAMES]
     if len(numbers) > 1:
         raise InputError(f'{path} has several lists of frames. Keep one, as "{FRAMES}".')
-    return rows, _frame_numbers(path, numbers[0], len(rows)) if numbers else None
+    if numbers:
+        return rows, _frame_numbers(path, numbers[0], len(rows))
+    for name, array in others.items():
+        if array.shape == (len(rows),) and _MAY_PLACE_ROWS.search(name):
+            raise InputError(
+                f'{path} has "{name}", which may say that its rows are in another order. Save '
+                f'their frame numbers as "{FRAMES}".'
+            )
+    return rows, None
 
 
 def _rows(path: Path, array: Array) -> Array:
@@ -83,31 +94,13 @@ def _arrays(path: Path) -> dict[str, Array]:
         if path.suffix.lower() in (".npy", ".npz"):
             saved = np.load(path, allow_pickle=False)
         else:
-            saved = _load_tensors(path)
+            saved = read_tensors(path)
         named = saved if isinstance(saved, Mapping) else {FEATURES: saved}
         return {str(name): _as_array(value) for name, value in named.items()}
-    except pickle.UnpicklingError:
-        raise InputError(
-            f"{path} is refused: it holds more than tensors and plain values, and loading it "
-            "could run code. Save tensors alone."
-        ) from None
     except ImportError as error:
         raise InputError(f"{path} needs {error.name}. Install it, or save .npz files.") from None
-    except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile) as error:
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} cannot be read as features: {error}") from None
-
-
-def _load_tensors(path: Path) -> Any:
-    import torch
-    from safetensors import SafetensorError
-    from safetensors.torch import load_file
-
-    if path.suffix.lower() != ".safetensors":
-        return torch.load(path, map_location="cpu", weights_only=True)
-    try:
-        return load_file(path)
-    except SafetensorError as error:
-        raise ValueError(error) from None
 
 
 def _as_array(value: Any) -> Array:

@@ -4,8 +4,6 @@ import statistics
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-import numpy as np
-
 from surgboard.results.interface import Result, Standing
 
 SPREADS = {
@@ -47,8 +45,8 @@ def surgery_scores(standing: Standing, metric: str) -> dict[str, float | None]:
     for results in standing.folds.values():
         by_seed = [result.evaluation.surgeries.alone[metric] for result in results]
         for name in by_seed[0]:
-            mean = np.array([seed[name] for seed in by_seed], dtype=float).mean()
-            scores[name] = None if np.isnan(mean) else float(mean)
+            known = [own for seed in by_seed if (own := seed[name]) is not None]
+            scores[name] = statistics.fmean(known) if len(known) == len(by_seed) else None
     return scores
 
 

@@ -1,5 +1,6 @@
 """One method's current results on one task of one dataset."""
 
+import math
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -263,7 +264,9 @@ def summarise(by_fold: dict[str, float], dataset: Dataset) -> Summary | None:
     if len(by_fold) < len(dataset.folds):
         return None
     values = list(by_fold.values())
-    return Summary(statistics.fmean(values), statistics.stdev(values) if len(values) > 1 else None)
+    mean = statistics.fmean(values)
+    squares = sum((value - mean) ** 2 for value in values)  # statistics.stdev is 20 times as slow
+    return Summary(mean, math.sqrt(squares / (len(values) - 1)) if len(values) > 1 else None)
 
 
 def current_standings(

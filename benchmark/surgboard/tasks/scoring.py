@@ -12,7 +12,7 @@ from surgboard.errors import InputError, describe, suggestion
 from surgboard.files.digests import digest
 from surgboard.tasks.kind import Prediction
 from surgboard.tasks.labels import Labels
-from surgboard.tasks.metrics import Scores
+from surgboard.tasks.metrics import Metric, Scores
 from surgboard.tasks.task import Task
 
 PROTOCOL = 2
@@ -82,12 +82,12 @@ def tally_surgeries(
 def score_tallies(task: Task, tallies: Sequence[Any]) -> Scores:
     """What the kind returns, as plain numbers and without those that are undefined."""
     with faults_of_kind(task):
-        found = task.rules.score(tallies, task)
+        found, known = task.rules.score(tallies, task), task.rules.metrics
         if not isinstance(found, Scores):
             raise TypeError(f"score must return Scores, not {type(found).__name__}")
-        metrics = {name: _checked(task, name, value) for name, value in found.metrics.items()}
+        metrics = {name: _checked(known, name, value) for name, value in found.metrics.items()}
         by_class = {
-            name: [_checked(task, name, value) for value in values]
+            name: [_checked(known, name, value) for value in values]
             for name, values in found.by_class.items()
         }
         if any(len(values) != len(task.classes) for values in by_class.values()):
@@ -99,8 +99,7 @@ def score_tallies(task: Task, tallies: Sequence[Any]) -> Scores:
         )
 
 
-def _checked(task: Task, name: str, value: float | None) -> float | None:
-    metrics = task.rules.metrics
+def _checked(metrics: Mapping[str, Metric], name: str, value: float | None) -> float | None:
     if name not in metrics:
         raise ValueError(f"it has no metric named {name!r}. {suggestion(name, metrics)}")
     if value is None or math.isnan(value):

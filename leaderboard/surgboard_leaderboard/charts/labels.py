@@ -66,7 +66,9 @@ def place_labels(
         clearance = _distances(boxes, others).min(axis=1, initial=np.inf)
         paths = points[at] + np.linspace(0.2, 1, 9)[:, None, None] * (ends - points[at])
         is_beside = (reach[:, 0] < line) & (clearance > 1.3 * line)
-        has_way = _is_clear(paths, np.vstack([others, leaders]), taken, line)
+        obstacles = np.vstack([others, leaders])
+        is_near = np.hypot(*(obstacles - points[at]).T) < (_DISTANCES[-1] + 1) * line
+        has_way = _is_clear(paths, obstacles[is_near], taken, line)
         can_lead = (reach[:, 0] > line) & (clearance > 0.6 * line) & has_way
         fits = (boxes[:, :2] >= area[:2]).all(axis=1) & (boxes[:, 2:] <= area[2:]).all(axis=1)
         is_free = ~_overlaps(boxes, taken) & (_distances(boxes, leaders) > 0).all(axis=1)
@@ -83,8 +85,13 @@ def place_labels(
 
 def _distances(boxes: FloatArray, points: FloatArray) -> FloatArray:
     """[boxes, points]"""
-    beyond = np.maximum(boxes[:, None, :2] - points, points - boxes[:, None, 2:]).clip(min=0)
-    return np.hypot(beyond[..., 0], beyond[..., 1])
+    left, top, right, bottom = boxes.T[..., None]
+    x, y = points.T
+    across, down = (
+        np.maximum(np.maximum(left - x, x - right), 0),
+        np.maximum(np.maximum(top - y, y - bottom), 0),
+    )
+    return np.sqrt(across * across + down * down)
 
 
 def _overlaps(boxes: FloatArray, others: FloatArray) -> BoolArray:

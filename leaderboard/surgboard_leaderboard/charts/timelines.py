@@ -64,15 +64,23 @@ def timelines(
                 sequences[name].append((method, segments))
     found = {}
     for name, own in sequences.items():
-        surgery = dataset.by_name[name]
-        times = surgery.seconds(surgery.labels[task].keyframes)
-        step = float(np.median(np.diff(times))) if len(times) > 1 else 1.0
-        ends = np.append(times[1:], times[-1] + step)
-        if with_truth:
-            ends = np.where(ends - times > _GAP * step, times + step, ends)
+        times, ends, step = _keyframe_spans(dataset, name, task, with_truth)
         tracks = [_track(label, segments, times, ends) for label, segments in own if segments]
         found[name] = Timeline(name, step, tracks)
     return {name: timeline for name, timeline in found.items() if timeline.tracks}
+
+
+def _keyframe_spans(
+    dataset: Dataset, name: str, task: str, with_gaps: bool
+) -> tuple[FloatArray, FloatArray, float]:
+    """When each starts and ends, and the usual step."""
+    surgery = dataset.by_name[name]
+    times = surgery.seconds(surgery.labels[task].keyframes)
+    step = float(np.median(np.diff(times))) if len(times) > 1 else 1.0
+    ends = np.append(times[1:], times[-1] + step)
+    if with_gaps:
+        ends = np.where(ends - times > _GAP * step, times + step, ends)
+    return times, ends, step
 
 
 def _track(name: str, segments: Segments, starts: FloatArray, ends: FloatArray) -> Track:
@@ -81,5 +89,6 @@ def _track(name: str, segments: Segments, starts: FloatArray, ends: FloatArray) 
     classes = np.repeat(flat[::2], flat[1::2])
     if len(classes) != len(starts):  # a plugin's kind may give its lengths in another unit
         classes = classes[np.arange(len(starts)) * len(classes) // len(starts)]
-    begins = np.append(True, (np.diff(classes) != 0) | (starts[1:] > ends[:-1]))
-    return Track(name, classes[begins], starts[begins], ends[np.append(begins[1:], True)])
+    changes = np.flatnonzero((classes[1:] != classes[:-1]) | (starts[1:] > ends[:-1]))
+    firsts, lasts = np.append(0, changes + 1), np.append(changes, len(classes) - 1)
+    return Track(name, classes[firsts], starts[firsts], ends[lasts])

@@ -15,9 +15,10 @@ def gap_rows(task: TaskBoard) -> list[Markup]:
     means, widths = task.gaps.means.tolist(), task.gaps.half_widths.tolist()
     reliable = (task.reliably_ahead | task.reliably_ahead.T).tolist()
     offline = ["" if entry.is_online else " offline" for entry in task.ranked]
+    metric = task.metric
 
     def signed(value: float) -> str:
-        return ("−" if value < 0 else "+") + task.metric.shown(abs(value), short=True)
+        return ("−" if value < 0 else "+") + metric.shown(abs(value), short=True)
 
     def cell(row: int, column: int) -> str:
         if row == column:

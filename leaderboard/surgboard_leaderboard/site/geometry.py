@@ -3,8 +3,10 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
+from markupsafe import Markup, escape
 
 from surgboard_leaderboard.charts.axes import log_range, log_ticks, round_step
 from surgboard_leaderboard.charts.cost import CostChart, Point
@@ -106,25 +108,42 @@ def track_paths(timeline: Timeline, track: Track) -> tuple[int, dict[int, str]]:
     if (np.round(track.ends / unit) <= starts).any():  # uneven keyframes need a finer unit
         unit /= 100
         starts = np.round(track.starts / unit).astype(np.int64)
-    ends, paths = np.round(track.ends / unit).astype(np.int64), {}
-    for label in np.unique(track.classes).tolist():
-        edges = np.column_stack([starts[track.classes == label], ends[track.classes == label]])
-        moves = np.diff(edges.ravel(), prepend=0).tolist()
-        paths[label] = "M0 .5" + "m%d 0h%d" * len(edges) % tuple(moves)
+    ends = np.round(track.ends / unit).astype(np.int64)
+    order = np.argsort(track.classes, kind="stable")
+    labels, firsts = np.unique(track.classes[order], return_index=True)
+    # Each segment is a move from the end of its class's last one, and a line.
+    moves = np.diff(np.column_stack([starts[order], ends[order]]).ravel(), prepend=0)
+    moves[2 * firsts] = starts[order[firsts]]
+    numbers, paths = moves.tolist(), {}
+    for label, (first, last) in zip(
+        labels.tolist(), pairwise([*firsts.tolist(), len(order)]), strict=True
+    ):
+        paths[label] = "M0 .5" + "m%d 0h%d" * (last - first) % tuple(numbers[2 * first : 2 * last])
     return max(1, round(timeline.duration / unit)), paths
 
 
 @dataclass(frozen=True)
 class DrawnTimeline:
     ticks: dict[str, float]
-    tracks: dict[str, tuple[int, dict[int, str]]]
-    """By name, as `track_paths` gives them."""
+    tracks: dict[str, tuple[int, Markup]]
+    """By name: its length, and a path for each class. They are too many to write in a template."""
 
 
-def drawn_timelines(timelines: Mapping[str, Timeline]) -> dict[str, DrawnTimeline]:
+def drawn_timelines(
+    timelines: Mapping[str, Timeline], colours: Sequence[tuple[str, str]]
+) -> dict[str, DrawnTimeline]:
+    """`colours` has each class's public name and its colour."""
+    styles = [f'stroke="{colour}"><title>{escape(name)}</title>' for name, colour in colours]
+
+    def drawn(timeline: Timeline, track: Track) -> tuple[int, Markup]:
+        length, paths = track_paths(timeline, track)
+        return length, Markup(
+            "".join(f'<path d="{path}" {styles[at]}</path>' for at, path in paths.items())
+        )
+
     return {
         name: DrawnTimeline(
-            time_ticks(own), {track.name: track_paths(own, track) for track in own.tracks}
+            time_ticks(own), {track.name: drawn(own, track) for track in own.tracks}
         )
         for name, own in timelines.items()
     }

@@ -29,10 +29,25 @@ class Breakdown:
     metrics: list[Metric]
     rows: dict[str, list[float | None]]
 
-    def bar(self, value: float | None) -> float:
-        """For the first column, from 0 to 1."""
-        longest = max(abs(values[0] or 0) for values in self.rows.values())
-        return abs(value or 0) / (1 if self.metrics[0].is_share else longest or 1)
+    def cells(self, name: str) -> Markup:
+        """The first has a bar. A template is too slow for the thousands of them on a site."""
+        values = self.rows[name]
+        if not values:
+            return Markup()
+        first, *others = (
+            metric.shown(own) for metric, own in zip(self.metrics, values, strict=True)
+        )
+        length = 100 * abs(values[0] or 0) / self._full_bar
+        bar = (
+            f'<span class="bar" aria-hidden="true"><span style="width:{length:.1f}%"></span></span>'
+        )
+        return Markup(f"<td>{first} {bar}</td>" + "".join(f"<td>{text}</td>" for text in others))
+
+    @cached_property
+    def _full_bar(self) -> float:
+        if self.metrics[0].is_share:
+            return 1
+        return max(abs(values[0] or 0) for values in self.rows.values()) or 1
 
 
 @dataclass(frozen=True)
@@ -45,6 +60,7 @@ class TaskDetail:
     def task(self) -> Task:
         return self.standing.dataset.task(self.standing.task)
 
+    @cached_property
     def metrics(self) -> list[tuple[Metric, dict[str, float], Summary | None]]:
         """Those that its predictions have, each with its score in each fold, and their mean."""
         standing = self.standing

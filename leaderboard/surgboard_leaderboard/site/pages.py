@@ -13,6 +13,7 @@ from surgboard.files.digests import slug
 from surgboard.results.interface import PROTOCOL, Results
 from surgboard_leaderboard.boards import Board, Entry, Row, TaskBoard, paper_boards
 from surgboard_leaderboard.caveats import chart_caveats
+from surgboard_leaderboard.charts.colours import class_colours
 from surgboard_leaderboard.charts.cost import cost_charts
 from surgboard_leaderboard.charts.lines import logged_curves, share_chart
 from surgboard_leaderboard.charts.places import place_chart
@@ -151,6 +152,7 @@ class _Site:
                 self.draw(f"{stem}.curve-{number}", "lines.svg", chart.title, notes, chart=chart)
                 for number, chart in enumerate(logged_curves(detail.standing, self.gate), 1)
             ]
+            colours = [(self.gate.text(name), own) for name, own in class_colours(task).items()]
             timelines[task.name] = [
                 (
                     panel,
@@ -159,7 +161,7 @@ class _Site:
                         "timelines.svg",
                         panel.title,
                         notes,
-                        surgeries=drawn_timelines(own),
+                        surgeries=drawn_timelines(own, colours),
                         task=task,
                     ),
                 )

@@ -25,6 +25,8 @@ from surgboard_leaderboard.privacy.gate import Gate
 from surgboard_leaderboard.site import geometry
 from surgboard_leaderboard.site.terms import TERMS
 
+_SAFE = (Markup, int, float)
+
 
 def _scaled(count: float | None, unit: float) -> str:
     if count is None:
@@ -58,7 +60,7 @@ def _heat_cells(shares: Sequence[float]) -> Markup:
 
 def _figure(write: Callable[..., str]) -> Callable[..., Markup]:
     """What is written from numbers holds nobody's text, so it need not pass the gate."""
-    return lambda *numbers: escape(write(*numbers))
+    return lambda *numbers: Markup(write(*numbers))
 
 
 def environment(gate: Gate | None) -> jinja2.Environment:
@@ -69,7 +71,7 @@ def environment(gate: Gate | None) -> jinja2.Environment:
 
     @jinja2.pass_context  # so that it is never applied to the templates' own text
     def finalize(_: object, value: object) -> object:
-        if gate is None or isinstance(value, Markup | int | float):
+        if gate is None or isinstance(value, _SAFE):
             return value
         return gate.text(str(value))
 

@@ -6,11 +6,11 @@ SPEED := $(PYTEST) benchmarks -q -o pythonpath=". tests benchmarks" --timeout 18
 # Tests start hundreds of processes, each of which would otherwise compile the sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint reference test-full test-slurm test-detectron2 test-packaging stress fuzz speed speed-gpu
+.PHONY: demo test lint reference test-full test-gpu test-slurm test-detectron2 test-packaging stress fuzz speed speed-gpu
 
 demo: .venv/.baselines
 	$(BIN)/bench init demo --demo
-	$(BIN)/bench -w demo run --jobs 2 class-prior elapsed-time relative-time tapir-tiny tapir-vst-tiny slowfast-tiny
+	$(BIN)/bench -w demo run --device cpu --jobs 2 class-prior elapsed-time relative-time tapir-tiny tapir-vst-tiny slowfast-tiny
 	$(BIN)/bench -w demo publish
 
 test: .venv/.dev
@@ -27,6 +27,10 @@ reference: .venv/.dev
 
 test-full: .venv/.dev
 	$(PYTEST) -m full
+
+# Each method is a test of its own, and eight share the card.
+test-gpu: .venv/.dev
+	$(PYTEST) -m gpu -n 8 --dist worksteal -v
 
 test-slurm: .venv/.dev
 	command -v slurmd || (apt-get update && apt-get install -y --no-install-recommends slurmctld slurmd slurm-client munge)

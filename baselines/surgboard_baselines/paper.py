@@ -30,6 +30,8 @@ NO_ENDOVIS = (
 FLIP_ONLY = "The paper states no augmentation or schedule: flips only, and rate ÷ 10 at 80%."
 KINETICS = "Starts from Kinetics-400: the CaDIS weights of the paper are not published."
 TORCHVISION = "torchvision's Faster R-CNN. The authors used detectron2's."
+WARM_UP = "The rate warms up over one epoch. The paper states no warm-up."
+COCO = "Starts from COCO's weights. The paper states only pre-training on EndoVis."
 TINY = "A tiny model with its own recipe, for demos and tests. It says nothing about the paper's."
 
 
@@ -44,7 +46,9 @@ def _methods(tiny: bool) -> list[Method]:
     video = partial(video_method, tiny=tiny, notes=[LAST_EPOCH, RESAMPLED, ACCUMULATED])
     tapir = partial(video, backbone=mvit, pretraining=published("Kinetics-400"))
     ablation = partial(tapir, tasks=BOX_TASKS, start_from=sized("tapir"))
-    detector = partial(detector_method, tiny=tiny, pretraining=published("ImageNet-1K + COCO"))
+    detector = partial(
+        detector_method, tiny=tiny, version="2", pretraining=published("ImageNet-1K + COCO")
+    )
     detr, rcnn = sized("deformable-detr"), sized("faster-rcnn")
 
     def full(params: dict[str, Any]) -> dict[str, Any]:
@@ -83,7 +87,7 @@ def _methods(tiny: bool) -> list[Method]:
             rcnn,
             built("faster_rcnn"),
             params={"width": 64, "epochs": 8} if tiny else recipes.FASTER_RCNN,
-            notes=partial(_detector_notes, [TORCHVISION]),
+            notes=partial(_detector_notes, [TORCHVISION, WARM_UP]),
             description="Faster R-CNN, ResNet-50 FPN",
         ),
         ablation(
@@ -92,16 +96,18 @@ def _methods(tiny: bool) -> list[Method]:
         ablation(
             sized("tapir-no-box-features"),
             detector=detr,
+            version="2",
             params={"head": "video-only"},
             description="TAPIR whose box heads see the clip alone",
         ),
         Method(
             name=sized("tapir-joint"),
+            version="2",
             tasks=list(recipes.JOINT_WEIGHTS),
             params=(recipes.TINY_VIDEO if tiny else recipes.VIDEO | {"batch": 8})
             | recipes.BOX_HEAD
             | (recipes.TINY_BOX_HEAD if tiny else {})
-            | {"detector": detr, "start_from": sized("tapir")},
+            | {"detector": detr, "start_from": sized("tapir"), "dropout": 0.2},
             needs=lambda params: [
                 (params["start_from"], "action"),
                 (params["detector"], "instrument"),
@@ -117,6 +123,8 @@ def _methods(tiny: bool) -> list[Method]:
 
 def _detector_notes(own: list[str], params: Params) -> list[str]:
     notes = [LAST_EPOCH, FLIP_ONLY, *own]
+    if params["weights"] == "publisher":
+        notes.append(COCO)
     if not params["pretrain_on"]:
         notes.append(NO_ENDOVIS)
     return notes
@@ -124,6 +132,7 @@ def _detector_notes(own: list[str], params: Params) -> list[str]:
 
 RELEASED = Method(
     name="tapir-released",
+    version="2",
     tasks=list(recipes.JOINT_WEIGHTS),
     per_task=True,
     fit="surgboard_baselines.video.released:fit",

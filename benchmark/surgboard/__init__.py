@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from surgboard.commands.api import Bench as Bench
     from surgboard.commands.kit.checking import check_plugin as check_plugin
+    from surgboard.cores import usable_cores as usable_cores
     from surgboard.data.dataset import Dataset as Dataset
     from surgboard.data.dataset import Fold as Fold
     from surgboard.data.dataset import Surgery as Surgery
@@ -52,6 +53,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "commands.api": ["Bench"],
     "commands.kit.checking": ["check_plugin"],
+    "cores": ["usable_cores"],
     "data.dataset": ["Dataset", "Fold", "Surgery"],
     "data.frames.images": ["ImageFiles"],
     "data.frames.tensor_file": ["read_tensors"],

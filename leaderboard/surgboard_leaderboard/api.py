@@ -14,7 +14,12 @@ from surgboard_leaderboard.choosing import check_rows
 from surgboard_leaderboard.cross_dataset import CrossTask, cross_tasks
 from surgboard_leaderboard.privacy.gate import Gate
 from surgboard_leaderboard.tables.building import Choices, cross_table, dataset_table
-from surgboard_leaderboard.tables.choosing import Boards, parse_titles, sources_by_dataset
+from surgboard_leaderboard.tables.choosing import (
+    Boards,
+    parse_titles,
+    refuse_rows_left_out,
+    sources_by_dataset,
+)
 from surgboard_leaderboard.tables.formats import FORMATS
 from surgboard_leaderboard.tables.table import PaperTable
 
@@ -100,7 +105,9 @@ class Leaderboard:
         else:
             sources = sources_by_dataset(boards, tasks, metrics, per_class=per_class)
             found = [dataset_table(own, choices, self.gate) for own in sources]
-        if not (tables := [table for table in found if table]):
+        tables = [table for table in found if table]
+        refuse_rows_left_out(rows, tables, everything)
+        if not tables:
             raise InputError(
                 "No method has results on two datasets."
                 if cross

@@ -13,6 +13,7 @@ MARKS = {
     "¶": ONE_FILE,
 }
 OTHER_METRIC = "*"
+SETTINGS_TRIED = "Several settings were tried on the test set for"
 
 
 def marks_of(entry: Entry) -> str:
@@ -96,4 +97,7 @@ def chart_caveats(boards: Sequence[Board], entries: Sequence[Entry], gate: Gate)
         caveats += [
             f"{where}{start} {rest}" for start, rest in dataset_caveats(board, gate).items()
         ]
+    tried = {own.name: own.standing.settings_tried for own in entries if own.standing}
+    if several := [f"{name} ({count})" for name, count in tried.items() if count > 1]:
+        caveats.append(f"{SETTINGS_TRIED} {', '.join(several)}.")
     return [*map(gate.approve, dict.fromkeys(caveats)), *entry_caveats(entries, gate)]

@@ -147,7 +147,13 @@ def test_the_released_checkpoints_are_scored_without_a_rank(workspace):
     features = [
         {
             "file_name": f"{row[0]}/{int(row[1]):05d}.jpg",
-            "bboxes": [{" ".join(f"{float(cell):.4f}" for cell in row[3:7]): torch.randn(256)}],
+            "bboxes": [
+                {
+                    " ".join(f"{float(cell):.2f}" for cell in row[3:7]): torch.randn(
+                        256, requires_grad=True
+                    )
+                }
+            ],
         }
         for row in rows
     ]

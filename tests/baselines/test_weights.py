@@ -108,7 +108,7 @@ def test_a_job_fails_rather_than_start_from_random_weights(workspace):
     said = workspace.bench(
         "run", "tapir-tiny[weights=gone.pth]", "--task", "phase", "--fold", "fold1", status=1
     ).stdout
-    assert "gone.pth cannot be read as weights" in said
+    assert "gone.pth cannot be read: [Errno 2] No such file" in said
 
 
 @torch.no_grad()

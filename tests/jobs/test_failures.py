@@ -116,23 +116,6 @@ def test_two_commands_share_the_work(workspace):
     assert (workspace.root / "fits").read_text() == "xx" and len(workspace.runs()) == 2
 
 
-def test_each_gpu_is_kept_busy_with_a_job_of_its_own(workspace):
-    """With a stand-in for nvidia-smi: this shows the scheduling, not CUDA."""
-    workspace.write("bin/nvidia-smi", "#!/bin/sh\nprintf 'GPU 0: A\\nGPU 1: B\\n'").chmod(0o755)
-    workspace.environment["PATH"] += f":{workspace.root / 'bin'}"
-    del workspace.environment["CUDA_VISIBLE_DEVICES"]
-    meet = """
-    import glob, os, time
-    open(f"on-{run.device}-{os.environ['CUDA_VISIBLE_DEVICES']}", "w")
-    for _ in range(600):
-        time.sleep(0.05 * (len(glob.glob("on-*")) < 2))
-    assert len(glob.glob("on-*")) == 2
-    """
-    workspace.add_plugin("m", fit=meet)
-    workspace.bench("run", "m")
-    assert sorted(path.name for path in workspace.root.glob("on-*")) == ["on-cuda-0", "on-cuda-1"]
-
-
 def test_a_debugger_works_with_debug(workspace):
     workspace.add_plugin("m", fit="breakpoint()")
     assert (

@@ -92,3 +92,26 @@ def test_an_unknown_resource_is_refused_before_anything_is_sent(on_slurm):
     assert "gpu" in on_slurm.refusal("run", "second", "--slurm") and not command(
         on_slurm, "squeue", "-h"
     )
+
+
+def test_a_job_has_its_cores_and_a_nodes_fault_is_no_failure_of_the_method(on_slurm):
+    on_slurm.configure(on_slurm.settings.replace("cpus_per_task = 1", "cpus_per_task = 2"))
+    on_slurm.add_plugin(
+        "first", top="import os", fit="assert os.environ['SLURM_CPUS_PER_TASK'] == '2'"
+    )
+    submit(on_slurm, "--fold", "fold1")
+    wait_for_the_queue(on_slurm)
+    assert len(on_slurm.results()) == 3
+    assert (
+        "--cpus-per-task=2"
+        in next(on_slurm.root.glob("results/slurm/*.sh")).read_text().splitlines()[-1]
+    )
+
+    on_slurm.write("bin/nvidia-smi", "#!/bin/sh\necho 'GPU 99: Tesla V100'").chmod(0o755)
+    on_slurm.environment["PATH"] += f":{on_slurm.root / 'bin'}"
+    del on_slurm.environment["CUDA_VISIBLE_DEVICES"]
+    on_slurm.add_plugin("model", declared='requires=["torch"]')
+    on_slurm.bench("run", "model", "--slurm", "--fold=fold1")
+    wait_for_the_queue(on_slurm)
+    assert "GPU 99 cannot be used" in on_slurm.bench("status", "model").stdout
+    assert not on_slurm.runs("model*")

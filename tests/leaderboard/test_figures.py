@@ -179,3 +179,41 @@ def test_a_box_counts_for_the_class_that_scores_highest_on_it():
         ["a", "b", "(no box)"],
         [[1, 1, 2], [0, 0, 0], [0, 1, 0]],
     )
+
+
+def test_a_result_that_lacks_a_fold_is_not_drawn_and_tuning_is_told(workspace, drawn):
+    workspace.bench("run", "class-prior", "--task=phase", "--fold=fold1")
+    workspace.bench(
+        "run", "elapsed-time", "--task=phase", "--set=bandwidth=0.1", "--set=bandwidth=0.2"
+    )
+    figure, notes = drawn(workspace, "classes")
+    assert all("elapsed-time" in text.get_text() for text in figure.legends[0].texts)
+    assert "Several settings were tried on the test set for elapsed-time[" in notes
+    board = Leaderboard(workspace.root)
+    for kind in ("classes", "confusion", "timelines", "ranks"):
+        with pytest.raises(InputError, match="no result for fold2"):
+            drawn(workspace, kind, ["class-prior"])
+    with pytest.raises(
+        InputError, match="class-prior has no score for this table: no result for fold2"
+    ):
+        board.table(rows=["elapsed-time[bandwidth=0.1]", "class-prior"])
+
+
+def test_a_row_shows_the_highest_of_each_count_and_lends_none_to_another_task(workspace, tmp_path):
+    bench = Bench(workspace.root)
+    bench.run("elapsed-time")
+    bench.export("elapsed-time", tmp_path / "out")
+    phases, steps = (sorted(tmp_path.glob(f"out/*/{task}.csv")) for task in ("phase", "step"))
+    for name, second in {"mix": {"parameters": 1e6, "macs": 3e9}, "half": {}}.items():
+        bench.submit(
+            phases,
+            "synthetic",
+            name,
+            facts={"parameters": 100e6, "macs": 2e9, "saw_test_data": True},
+        )
+        bench.submit(steps, "synthetic", name, facts=second)
+    board = Leaderboard(workspace.root)
+    costs = {row.first.method: row.cost for row in board.boards()[0].rows}
+    assert (costs["mix"].parameters, costs["mix"].macs, costs["half"]) == (100e6, 3e9, None)
+    page = (board.publish().parent / "datasets/synthetic/submitted/mix.html").read_text()
+    assert "--macs=3000000000.0 --saw-test-data" in page

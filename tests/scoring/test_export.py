@@ -71,3 +71,13 @@ def test_numbered_columns_belong_to_the_task_that_has_so_many_classes(workspace)
     assert "6 score columns for 7 step" in workspace.refusal("score", table(*"012345"))
     both = [*(f"phase_{at}" for at in range(4)), *(f"step_{at}" for at in range(7))]
     assert list(workspace.scores(table(*both))) == [("phase", "fold1"), ("step", "fold1")]
+
+
+def test_classes_that_begin_with_punctuation_are_read_back(workspace, tmp_path):
+    names = ["[Prep] & go", "(cut)", "_wash"]
+    rows = [f"{case},{at},{name}" for case in "ab" for at, name in enumerate(names)]
+    workspace.write("labels.csv", "\n".join(["video,frame,phase", *rows]))
+    workspace.configure('[datasets.lab]\nlabels = "labels.csv"\nfps = 1')
+    workspace.bench("run", "elapsed-time")
+    workspace.bench("export", "elapsed-time", "--out", tmp_path / "out")
+    assert list(workspace.scores(tmp_path / "out").values()) == list(workspace.results().values())

@@ -10,10 +10,12 @@ from torchvision.ops import box_convert
 from transformers import DeformableDetrConfig, DeformableDetrForObjectDetection
 
 from surgboard import Params
+from surgboard_baselines.training.precision import compute_in_float32, return_float32
 from surgboard_baselines.weights import load_weights, read_weights, renamed
 
 PUBLISHER = "hf:SenseTime/deformable-detr-with-box-refine"
 _LOSS_WEIGHTS = {"loss_ce": 2.0, "loss_bbox": 5.0, "loss_giou": 2.0}
+_EXACT_LAYERS = r"(_embed\.\d+|reference_points|sampling_offsets)$"
 _PUBLISHED_NAMES = {
     r"backbone\.conv_encoder": "backbone",
     r"self_attn\.out_proj": "self_attn.o_proj",
@@ -40,6 +42,9 @@ class Detector(nn.Module):
         )
         self.network = DeformableDetrForObjectDetection(config)
         _start_heads(self.network)
+        return_float32(*self.network.model.input_proj)  # reference points take their type
+        named = self.network.named_modules()
+        compute_in_float32(*(layer for name, layer in named if re.search(_EXACT_LAYERS, name)))
         if params["weights"] == "none":
             self.slow_parameters = "reference_points|sampling_offsets"
         self.detections = params["detections"]

@@ -11,6 +11,7 @@ from torchvision.models.feature_extraction import create_feature_extractor
 from torchvision.ops import Conv2dNormActivation, FrozenBatchNorm2d, MultiScaleRoIAlign
 
 from surgboard import Params
+from surgboard_baselines.training.precision import compute_in_float32, return_float32
 from surgboard_baselines.weights import load_weights, read_weights
 
 
@@ -28,6 +29,9 @@ class Detector(detection.FasterRCNN):  # type: ignore[misc]
             max_size=10**6,
             **design,
         )
+        return_float32(self.backbone)  # anchors and boxes take the type of its maps
+        rpn = self.rpn.head
+        compute_in_float32(rpn.cls_logits, rpn.bbox_pred, self.roi_heads.box_predictor)
 
     def forward(self, images: list[Tensor], targets: Any = None) -> Any:
         if self.training:

@@ -7,6 +7,7 @@ targets with `boxes` and `labels` (from 1), and returns a dict of losses or, for
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -16,7 +17,7 @@ from torch import Tensor, nn
 from surgboard import Boxes, InputError, Params, Run, Stage, Task, TrainingVideo, Video
 from surgboard_baselines.pixels import Pixels, floats_on
 from surgboard_baselines.training.loop import train
-from surgboard_baselines.training.precision import chosen_precision, reduced_precision
+from surgboard_baselines.training.precision import chosen_precision, without_overflow
 from surgboard_baselines.training.prefetch import batches_of, prefetched
 from surgboard_baselines.training.steps import Rows
 from surgboard_baselines.weights import MODEL_FILE, load_model, start_pretrained
@@ -50,9 +51,10 @@ def fit(build: Build, videos: list[TrainingVideo], run: Run) -> None:
     model = build(run.params, len(task.classes))
     if run.pretraining:
         earlier, own = _pretrained(build, run).state_dict(), model.state_dict()
-        # Only the classifier differs in shape, and it starts anew.
-        fitting = {key: tensor for key, tensor in earlier.items() if tensor.shape == own[key].shape}
-        model.load_state_dict(own | fitting)
+        # The classifier starts anew, even where the other datasets have just as many classes.
+        wider = build(run.params, len(task.classes) + 1).state_dict()
+        shared = {key: earlier[key] for key in own if wider[key].shape == own[key].shape}
+        model.load_state_dict(own | shared)
     else:
         start_pretrained(model, run.params["weights"])
     _train(model, run, _keyframes(videos, task, task.classes), MODEL_FILE)
@@ -117,8 +119,8 @@ class Detector:
         parts = []
         for done, (numbers, frames) in enumerate(zip(batches, loaded, strict=True)):
             run.progress(done, len(batches), f"detecting in {video.name}")
-            with reduced_precision(run):
-                outputs = self.model([_image(pixels, run.device) for pixels in frames])
+            images = [_image(pixels, run.device) for pixels in frames]
+            outputs = without_overflow(run, self.model, partial(self.model, images))
             scale = _scale(video, frames[0])
             parts += [self._boxes(*pair, scale) for pair in zip(numbers, outputs, strict=True)]
         return Boxes.join(parts)

@@ -3,7 +3,7 @@
 import hashlib
 import sys
 from dataclasses import asdict, dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +15,8 @@ from surgboard import InputError, Params, Run, Stage, Task, Video
 from surgboard_baselines.encoders.building import build_encoder, is_own_code
 from surgboard_baselines.encoders.encoder import Encoder, EncoderSettings
 from surgboard_baselines.pixels import Pixels, centre_crop, normalised_on, squeezed
-from surgboard_baselines.training.precision import chosen_precision, reduced_precision
-from surgboard_baselines.training.prefetch import batches_of, prefetched
+from surgboard_baselines.training.precision import chosen_precision, without_overflow
+from surgboard_baselines.training.prefetch import batches_of, frames_at_once, prefetched
 from surgboard_baselines.weights import MODEL_FILE, load_weights, read_weights
 
 Floats = NDArray[np.float32]
@@ -130,16 +130,15 @@ def encoded(
 ) -> Floats:
     """The encoder's features of these frames, with no cache."""
     to_square = squeezed if by_patch else centre_crop
-    batches = batches_of(numbers, 16 if run.device == "cpu" else 256)
-    frames = prefetched(lambda batch: to_square(video.frames(batch, side), side), batches, video)
-    features = []
-    for done, pixels in enumerate(frames):
-        run.progress(done, len(batches), f"computing features of {video.name}")
+    batch, forward = 16 if run.device == "cpu" else 256, encoder.patches if by_patch else encoder
+    features: list[Tensor] = []
+    reads = batches_of(numbers, frames_at_once(video, batch))
+    frames = prefetched(lambda read: to_square(video.frames(read, side), side), reads, video)
+    for pixels in (own for read in frames for own in batches_of(read, batch)):
+        run.progress(len(features) * batch, len(numbers), f"computing features of {video.name}")
         images = model_input(run, encoder, pixels)
-        with torch.inference_mode(), reduced_precision(run):
-            features.append(
-                (encoder.patches(images) if by_patch else encoder(images)).float().cpu()
-            )
+        with torch.inference_mode():
+            features.append(without_overflow(run, encoder, partial(forward, images)).float().cpu())
     found = torch.cat(features)
     if not found.isfinite().all():
         raise InputError(

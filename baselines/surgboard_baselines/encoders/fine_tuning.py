@@ -15,7 +15,7 @@ from surgboard_baselines.pixels import Pixels, centre_crop
 from surgboard_baselines.training.loop import train
 from surgboard_baselines.training.losses import frame_loss, frame_scores
 from surgboard_baselines.training.precision import chosen_precision
-from surgboard_baselines.training.prefetch import batches_of, prefetched
+from surgboard_baselines.training.prefetch import batches_of, frames_at_once, prefetched
 from surgboard_baselines.training.steps import Rows
 from surgboard_baselines.weights import load_model
 
@@ -61,7 +61,7 @@ def fit(videos: list[TrainingVideo], run: Run) -> None:
 
 def _fill_cache(run: Run, video: TrainingVideo, task: Task) -> None:
     """In order, since training asks for frames at random, and seeking in a video is slow."""
-    batches = batches_of(video.keyframes(task), 64)
+    batches = batches_of(video.keyframes(task), frames_at_once(video, 64))
     reading = prefetched(lambda batch: video.frames(batch, run.params["side"]), batches, video)
     for done, _ in enumerate(reading):
         run.progress(done, len(batches), f"reading {video.name}")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -12,7 +13,7 @@ from torch import Tensor, nn
 from surgboard import Run
 from surgboard_baselines.training.checkpoint import Checkpoint
 from surgboard_baselines.training.optimiser import Stepper, learning_rate
-from surgboard_baselines.training.precision import reduced_precision
+from surgboard_baselines.training.precision import tensor_cores, without_overflow
 from surgboard_baselines.training.prefetch import prefetched
 from surgboard_baselines.training.steps import Rows, Steps
 from surgboard_baselines.weights import MODEL_FILE, load_model, save_model
@@ -48,9 +49,9 @@ def train(
         lambda step: (step, load(step.rows, steps.generators(step))), pieces
     ):
         torch.manual_seed(steps.torch_seed(piece))
-        with reduced_precision(run, training=True):
-            value = loss(batch) * piece.share
-        stepper.scaler.scale(value).backward()
+        with tensor_cores(run):
+            value = without_overflow(run, model, partial(loss, batch)) * piece.share
+            stepper.scaler.scale(value).backward()
         losses.append(value.detach().float())
         if not piece.ends_step:
             continue

@@ -1,15 +1,14 @@
 """Loading ahead of the model, in threads: decoding, resizing and reading all release the GIL."""
 
-import os
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
-import torch
 from numpy.typing import NDArray
 
-from surgboard import Video, VideoFile
+from surgboard import Video, VideoFile, usable_cores
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -20,12 +19,19 @@ def batches_of(items: NDArray[Any], size: int) -> list[NDArray[Any]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
+def frames_at_once(video: Video, least: int) -> int:
+    """For a video file, enough that each core gets some whole groups of pictures to decode."""
+    if not isinstance(video.footage.source, VideoFile):
+        return least
+    return least * math.ceil(48 * min(_MOST_THREADS, usable_cores()) / least)
+
+
 def prefetched(
     load: Callable[[T], U], items: Iterable[T], video: Video | None = None
 ) -> Iterator[U]:
-    """`map(load, items)`, in order. One thread reads a video file, so that it never seeks."""
+    """`map(load, items)`, in order. One thread asks a video file, which shares out the work."""
     in_order = video is not None and isinstance(video.footage.source, VideoFile)
-    count = 1 if in_order else min(_MOST_THREADS, torch.get_num_threads(), os.cpu_count() or 1)
+    count = 1 if in_order else min(_MOST_THREADS, usable_cores())
     ahead: deque[Future[U]] = deque()
     threads = ThreadPoolExecutor(count)
     try:

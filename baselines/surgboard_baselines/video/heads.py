@@ -10,9 +10,9 @@ from surgboard import InputError, Params, Task
 
 
 class FrameHead(nn.Module):
-    def __init__(self, video_width: int, classes: int) -> None:
+    def __init__(self, video_width: int, classes: int, dropout: float) -> None:
         super().__init__()
-        self.dropout, self.classify = nn.Dropout(0.5), nn.Linear(video_width, classes)
+        self.dropout, self.classify = nn.Dropout(dropout), nn.Linear(video_width, classes)
 
     def forward(self, video: Tensor) -> Tensor:
         return self.classify(self.dropout(video))
@@ -46,10 +46,11 @@ class WeightedSum(nn.Module):
 class VideoOnly(nn.Module):
     def __init__(self, video_width: int, box_width: int, width: int, classes: int) -> None:
         super().__init__()
-        self.classify = nn.Linear(video_width, classes)
+        self.project = nn.Sequential(nn.Linear(video_width, width, bias=False), _BatchNorm(width))
+        self.classify = nn.Linear(width, classes)
 
     def forward(self, video: Tensor, box: Tensor) -> Tensor:
-        return self.classify(video)
+        return self.classify(self.project(video))
 
 
 class _BatchNorm(nn.BatchNorm1d):
@@ -87,7 +88,7 @@ class Recogniser(nn.Module):
 
     def _head(self, task: Task, params: Params) -> nn.Module:
         if not task.has_boxes:
-            return FrameHead(self.width, len(task.classes))
+            return FrameHead(self.width, len(task.classes), params.get("dropout", 0.5))
         if params["head"] not in BOX_HEADS:
             raise InputError(f"head is {params['head']!r}: choose {', '.join(BOX_HEADS)}.")
         return BOX_HEADS[params["head"]](

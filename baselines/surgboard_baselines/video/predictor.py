@@ -1,6 +1,7 @@
 """A trained recogniser, applied to whole videos."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
@@ -8,7 +9,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from surgboard import Boxes, Run, Task, Video
-from surgboard_baselines.training.precision import reduced_precision
+from surgboard_baselines.training.compiling import compile_module
+from surgboard_baselines.training.precision import reduced_precision, without_overflow
 from surgboard_baselines.video.clips import Numbers, test_clips
 from surgboard_baselines.video.heads import Recogniser
 
@@ -50,16 +52,26 @@ class Predictor:
         with reduced_precision(run):  # once for all, so that the weights are converted once
             for clips in test_clips(video, new, run.params["side"], batch, run.device):
                 run.progress(len(parts) * batch, len(new), f"predicting {video.name}")
-                parts.append(torch.stack(self.model(clips), dim=1))
+                given = _in_one_shape(clips, batch) if _compiles(run) else clips
+                features = without_overflow(run, self.model, partial(self.model, given))
+                parts.append(torch.stack(features, dim=1)[: len(clips)])
         if parts:
             known.update(zip(new.tolist(), torch.cat(parts).cpu(), strict=True))
         return torch.stack([known[number] for number in keyframes.tolist()])
 
 
+def _in_one_shape(clips: Tensor, batch: int) -> Tensor:
+    """A shorter last batch, or another layout in memory, would have the model compiled again."""
+    rows = torch.arange(batch, device=clips.device).clamp(max=len(clips) - 1)
+    return clips[rows].contiguous(memory_format=torch.channels_last_3d)
+
+
+def _compiles(run: Run) -> bool:
+    return run.device != "cpu" and run.params["compile"]
+
+
 def speed_up(model: Recogniser, run: Run) -> None:
-    if run.device == "cpu":
-        return
-    torch.backends.cudnn.benchmark = True
-    if run.params["compile"]:
-        torch._dynamo.config.suppress_errors = True  # without a compiler it runs as it is
-        model.backbone.compile()
+    if run.device != "cpu":
+        torch.backends.cudnn.benchmark = True
+    if _compiles(run):
+        compile_module(model.backbone, run)

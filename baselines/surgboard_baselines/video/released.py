@@ -2,8 +2,10 @@
 
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import torch
 
 from surgboard import (
     Boxes,
@@ -25,8 +27,6 @@ from surgboard_baselines.weights import load_weights, read_weights, renamed
 
 _THEIR_TASKS = {"phase": "phases", "step": "steps", "instrument": "tools", "action": "actions"}
 _BOX_WIDTH = 256
-_SAME_BOX = 0.002
-"""Of the frame's side: their keys may be rounded."""
 _BACKBONE_NAMES = {
     "^cls_token": "pos_encoding.class_token",
     "^pos_embed_(spatial|temporal|class)": r"pos_encoding.\1_pos",
@@ -84,29 +84,30 @@ def _proposals_with_features(run: Run, video: Video) -> Boxes:
         return Boxes.none()
     folder = Path(run.params["box_features"]).expanduser() / run.fold / "val"
     path = min(folder.glob("*box_features.pth"), default=folder / "box_features.pth")
-    listed = _read_features(path).get(video.name, [])
-    frame, corners, features = (np.array([row[at] for row in listed]) for at in range(3))
-    scale = np.array(video.size * 2)
-    stored = Boxes(frame.astype(np.int64), corners.reshape(-1, 4) * scale, np.ones(len(listed)))
+    if not (listed := _read_features(path).get(video.name)):
+        raise InputError(f"{path} has no features of {video.name}. Is it of {run.fold}?")
+    frame, corners, features = (np.array(column) for column in zip(*listed, strict=True))
+    stored = Boxes(frame, corners * np.array(video.size * 2), np.ones(len(listed)))
+    # As in the authors' loader, a box takes the feature of the one that it overlaps most, and
+    # row -1 is the zeros of a box whose frame has none.
     rows = best_overlaps(boxes, stored)
-    if (rows < 0).any() or (np.abs(stored.xyxy[rows] - boxes.xyxy) > _SAME_BOX * scale).any():
-        raise InputError(
-            f"{path} lacks the features of some of the authors' boxes in {video.name}."
-        )
-    return Boxes(boxes.frame, boxes.xyxy, boxes.scores, features=features[rows])
+    if lacking := int((rows < 0).sum()):
+        run.warn(f"{path} has no feature for {lacking:,} boxes of {video.name}, so they get zeros.")
+    features = np.vstack([features, np.zeros(features.shape[1])])[rows]
+    return Boxes(boxes.frame, boxes.xyxy, boxes.scores, features=features)
 
 
 @cache
 def _read_features(path: Path) -> dict[str, list[tuple[int, list[float], np.ndarray]]]:
-    """Frame, corners and feature of each box, by surgery."""
-    found: dict[str, list[tuple[int, list[float], np.ndarray]]] = {}
+    """Frame, corners and feature of each box, by surgery. An image's first table alone counts."""
+    tables: dict[str, Any] = {}
     for entry in read_tensors(path)["features"]:
-        image = Path(entry["file_name"])
-        for corners, feature in (pair for box in entry["bboxes"] for pair in box.items()):
-            row = (
-                int(image.stem),
-                list(map(float, corners.split())),
-                np.asarray(feature).reshape(-1),
-            )
+        tables.setdefault(entry["file_name"], next(iter(entry["bboxes"]), {}))
+    found: dict[str, list[tuple[int, list[float], np.ndarray]]] = {}
+    for name, table in tables.items():
+        image = Path(name)
+        for corners, given in table.items():
+            feature = torch.as_tensor(given).detach().float().numpy().reshape(-1)
+            row = int(image.stem), list(map(float, corners.split())), feature
             found.setdefault(image.parent.name, []).append(row)
     return found

@@ -65,7 +65,7 @@ class Bench:
         Raises JobFailed if a job fails, once the others have finished.
         """
         chosen, report = choose_devices(devices, jobs), Report()
-        plan = self._plan(methods, has_gpu=chosen[0].name != "cpu", **selection)
+        plan = self._plan(methods, has_gpu=chosen[0].is_or_should_be_gpu, **selection)
         run_plan(plan, chosen, report)
         if report.failed:
             raise JobFailed("\n".join(f"{job}: {cause}" for job, cause in report.failed.items()))

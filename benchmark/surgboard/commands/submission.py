@@ -142,7 +142,14 @@ def _score_or_withdraw(
 
 def _following(earlier: list[Manifest], new: Manifest) -> Manifest:
     """With what the row has declared so far, and later than its others whatever the clocks say."""
-    facts = reduce(filled_in, [run.facts for run in reversed(earlier)], new.facts)
+    declared = [
+        # What one task costs says nothing about another.
+        run.facts
+        if set(new.tasks) <= set(run.tasks)
+        else structs.replace(run.facts, parameters=None, macs=None)
+        for run in reversed(earlier)
+    ]
+    facts = reduce(filled_in, declared, new.facts)
     return structs.replace(new, facts=facts, created=now(after=[run.created for run in earlier]))
 
 

@@ -1,6 +1,5 @@
 """What a plugin declares about a kind of dataset, and what it is given to read one."""
 
-import os
 from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -9,6 +8,7 @@ from typing import Any, TypeVar
 
 from msgspec import Struct, structs
 
+from surgboard.cores import usable_cores
 from surgboard.data.dataset import Dataset, Surgery, folds_digest
 from surgboard.data.frames.video_file import VideoFile
 from surgboard.data.soundness import check_dataset_is_sound, split_groups
@@ -160,7 +160,7 @@ def _with_cache(surgery: Surgery, cache: Path) -> Surgery:
 def index_videos(recordings: Iterable[object]) -> None:
     """Numbers the frames of several videos side by side, since some must be decoded for that."""
     videos = [video for video in recordings if isinstance(video, VideoFile)]
-    with ThreadPoolExecutor(os.cpu_count()) as threads:
+    with ThreadPoolExecutor(usable_cores()) as threads:
         list(threads.map(VideoFile.times, videos))
 
 

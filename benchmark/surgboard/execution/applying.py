@@ -14,6 +14,7 @@ from surgboard.data.frames.video_file import VideoFile
 from surgboard.data.timelines import Clock
 from surgboard.errors import InputError
 from surgboard.execution.devices import Device
+from surgboard.execution.gpu_check import check_gpus
 from surgboard.execution.inputs import need, ticket_for, write_ticket
 from surgboard.execution.process import Watch, run_worker
 from surgboard.execution.ticket import Unlabelled, test_file
@@ -107,9 +108,11 @@ class _Applier:
             "predict", fit, run.cells[0].fold, run.seed, self.device, workdir, size, needs
         )
         # The new video's frames stay out of the workspace's cache.
-        write_ticket(folder, msgspec.structs.replace(ticket, cache=str(self.scratch)))
+        scratch = str(self.scratch)
+        write_ticket(folder, msgspec.structs.replace(ticket, cache=scratch, frame_cache=scratch))
         for task in run.tasks:
             (folder / test_file(task)).write_bytes(pack([self.video]))
+        check_gpus([fit], [self.device])
         run_worker(workspace, fit.variant, folder, self.device, self.watch)
         return folder
 

@@ -50,7 +50,7 @@ def estimate(plan: Plan, device: Device) -> Estimate:
         run_bytes += 8 * columns * _keyframes(job, _tested(job))
         run_bytes += 4 * pace.parameters if pace else 0
     uncached = [_uncached(*resized_video) for resized_video in dict(_resized_videos(plan)).values()]
-    folder = plan.todo[0].fit.workspace.cache
+    folder = plan.todo[0].fit.workspace.frame_cache
     existing = next(parent for parent in (folder, *folder.parents) if parent.exists())
     decoding = sum(own_seconds for own_seconds, _ in uncached)
     cache_bytes = sum(own_bytes for _, own_bytes in uncached)
@@ -99,7 +99,7 @@ def _resized_videos(plan: Plan) -> Iterator[tuple[object, tuple[Surgery, Video, 
         fit = job.fit
         for side in fit.declares(fit.variant.method.short_sides) if fit.needs_frames else ():
             for surgery in [*_trained(job), *_tested(job)]:
-                video = Video(surgery.footage, {}, fit.workspace.cache)
+                video = Video(surgery.footage, {}, fit.workspace.frame_cache)
                 yield (fit.dataset.name, surgery.name, side), (surgery, video, side)
 
 

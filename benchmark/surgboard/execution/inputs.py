@@ -112,6 +112,7 @@ def ticket_for(
         device=device.name,
         workdir=str(workdir),
         cache=str(fit.workspace.cache),
+        frame_cache=str(fit.workspace.frame_cache),
         frame_size=frame_size,
         roots=fit.roots,
         foreign=_foreign_places(fit),
@@ -123,7 +124,7 @@ def ticket_for(
 def _foreign_places(fit: Fit) -> list[str]:
     workspace = fit.workspace
     places = [workspace.store.folder, *(workspace.cache / part for part in CACHE_PARTS)]
-    places += dataset_folders(workspace)
+    places += [workspace.frame_cache / "frames", *dataset_folders(workspace)]
     for dataset in filter(
         None, [fit.dataset, fit.source, *map(workspace.dataset_if_present, fit.pretrain_on)]
     ):

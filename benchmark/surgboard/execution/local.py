@@ -8,6 +8,7 @@ from functools import partial
 
 from surgboard.execution.attempt import attempt
 from surgboard.execution.devices import Device
+from surgboard.execution.gpu_check import check_gpus
 from surgboard.execution.process import Watch
 from surgboard.methods.progress import Progress
 from surgboard.planning.features import feature_files_of
@@ -54,6 +55,7 @@ def check_inputs(plan: Plan) -> None:
 
 def run_plan(plan: Plan, devices: Sequence[Device], report: Report, *, debug: bool = False) -> None:
     check_inputs(plan)
+    check_gpus((job.fit for job in plan.todo), devices)
     if debug:
         for job in plan.todo:
             report.ended(job, attempt(job, devices[0], Watch(in_this_process=True)))

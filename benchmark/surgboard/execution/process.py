@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -45,7 +45,7 @@ def run_worker(
     if watch.in_this_process:
         from surgboard.execution.work import work
 
-        with contextlib.chdir(workspace.root):
+        with contextlib.chdir(workspace.root), _environment(device):
             work(folder)
     else:
         python = python_of(workspace, variant) or sys.executable
@@ -53,6 +53,21 @@ def run_worker(
         if not (folder / OUTCOME).exists():
             raise JobFailed(_cause(folder, status))
     return read_outcome(folder)
+
+
+@contextlib.contextmanager
+def _environment(device: Device) -> Iterator[None]:
+    """CUDA reads which GPU it may use when it is first called, which is inside the job."""
+    before = {name: os.environ.get(name) for name in device.environment}
+    os.environ.update(device.environment)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value
 
 
 def read_outcome(folder: Path) -> Outcome:
@@ -84,9 +99,11 @@ def _wait_for(python: str, root: Path, folder: Path, device: Device, watch: Watc
         try:
             while not watch.stop.is_set():
                 with contextlib.suppress(subprocess.TimeoutExpired):
-                    return process.wait(timeout=0.1)
+                    process.wait(timeout=0.1)
                 if progress := read_progress(folder):
                     watch.on_progress(progress)
+                if process.returncode is not None:
+                    return process.returncode
             raise Stopped
         finally:
             with contextlib.suppress(ProcessLookupError, PermissionError):

@@ -1,15 +1,17 @@
 """Sending a plan's jobs to Slurm. They write run folders, which any later command collects."""
 
+import platform
 import shutil
 import subprocess
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from surgboard.errors import InputError, JobFailed
 from surgboard.execution.attempt import attempt
-from surgboard.execution.devices import choose_devices
+from surgboard.execution.devices import Device, choose_devices
+from surgboard.execution.gpu_check import check_gpus
 from surgboard.execution.local import check_inputs
 from surgboard.execution.process import Watch
 from surgboard.files.atomic import write_bytes
@@ -41,7 +43,7 @@ class SlurmJob:
             return "up to date"
         if len(plan.todo) > 1:
             raise JobFailed(f"It needs {plan.todo[0]}, which is {plan.todo[0].reason}.")
-        run = attempt(plan.todo[0], choose_devices(jobs=1)[0], Watch())
+        run = attempt(plan.todo[0], _device_of_node(plan.todo[0]), Watch())
         if run.error:
             raise JobFailed(run.error)
         return run.id
@@ -51,6 +53,28 @@ class SlurmJob:
         from submitit.helpers import DelayedSubmission
 
         return DelayedSubmission(self)
+
+
+def _device_of_node(job: Job) -> Device:
+    """A node's fault is noted for `bench status`. It is no failure of the method."""
+    try:
+        (device,) = choose_devices(jobs=1)
+        if not any(_resources(job).get(key) for key in _GPU_KEYS):
+            device = replace(device, instead_of_gpu="")
+        check_gpus([job.fit], [device])
+    except InputError as error:
+        write_bytes(_fault_file(job), f"did not start on {platform.node()}: {error}".encode())
+        raise
+    return device
+
+
+def node_faults(jobs: list[Job]) -> dict[Job, str]:
+    """Why the last Slurm job of each did not start."""
+    return {job: _fault_file(job).read_text() for job in jobs if _fault_file(job).exists()}
+
+
+def _fault_file(job: Job) -> Path:
+    return _id_file(job).with_suffix(".slurm-fault")
 
 
 def asks_for_gpus(workspace: Workspace) -> bool:
@@ -67,6 +91,7 @@ def submit_plan(plan: Plan) -> Iterator[tuple[Job, str, bool]]:
     for job, executor in executors.items():
         known = job in ids
         if not known:
+            _fault_file(job).unlink(missing_ok=True)
             ids[job] = _submit(
                 job, executor, [ids[needed] for needed in job.needs.values() if not needed.run]
             )
@@ -90,19 +115,20 @@ def _id_file(job: Job) -> Path:
     return job.fit.workspace.store.pending / f"{job.folder_name}.slurm"
 
 
+def _resources(job: Job) -> dict[str, Any]:
+    shared, variant = job.fit.workspace.settings.slurm, job.fit.variant
+    if not variant.method.needs_frames:
+        shared = {key: value for key, value in shared.items() if key not in _GPU_KEYS}
+    return {"job_name": job.folder_name, **_DEFAULTS, **shared, **variant.settings.slurm}
+
+
 def _executor(job: Job) -> Any:
     import submitit
 
-    workspace, variant = job.fit.workspace, job.fit.variant
-    shared = workspace.settings.slurm
-    if not variant.method.needs_frames:
-        shared = {key: value for key, value in shared.items() if key not in _GPU_KEYS}
-    resources: dict[str, Any] = {
-        "job_name": job.folder_name,
-        **_DEFAULTS,
-        **shared,
-        **variant.settings.slurm,
-    }
+    workspace, resources = job.fit.workspace, _resources(job)
+    # From Slurm 22.05 to 23.02, srun would give the job one core, whatever sbatch was told.
+    cores = f"--cpus-per-task={resources['cpus_per_task']}"
+    resources["srun_args"] = [cores, *resources.get("srun_args", [])]
     extra = {"kill-on-invalid-dep": "yes", **resources.pop("additional_parameters", {})}
     executor = submitit.SlurmExecutor(
         workspace.store.folder / "slurm", max_num_timeout=_MOST_REQUEUES

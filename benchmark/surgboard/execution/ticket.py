@@ -62,6 +62,7 @@ class Ticket(Struct, frozen=True, kw_only=True):
     device: str
     workdir: str
     cache: str
+    frame_cache: str
     frame_size: tuple[int, int] | None
     roots: Roots
     foreign: list[str] = []

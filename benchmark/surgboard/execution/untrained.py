@@ -11,6 +11,7 @@ import numpy as np
 from surgboard.data.dataset import Dataset, Surgery
 from surgboard.errors import InputError
 from surgboard.execution.devices import Device
+from surgboard.execution.gpu_check import check_gpus
 from surgboard.execution.inputs import ticket_for, write_ticket
 from surgboard.execution.process import Watch, run_worker
 from surgboard.execution.ticket import Mode, Need
@@ -43,6 +44,7 @@ def cost_rows(
         chosen = [fits.get(variant.name, data, tasks) for tasks in own if tasks in kinds.values()]
         if not chosen:
             raise InputError(f"{variant.name} has no such task on {data.name}.")
+        check_gpus(chosen, [device])
         pipelines = [measurer.pipeline(fit, fits) for fit in chosen]
         stages = [stage for pipeline in pipelines for stage in pipeline]
         costs = with_total(_shared_once(pipelines))

@@ -104,7 +104,7 @@ def _run(ticket: Ticket, folder: Path, kinds: JobKinds) -> Run:
         workdir=Path(ticket.workdir),
         frame_size=ticket.frame_size,
         needs=needs,
-        _cache=Path(ticket.cache),
+        _cache=Path(ticket.frame_cache),
         _features=FeatureCache(Path(ticket.cache), notes, ticket.roots, ticket.files),
         _progress_file=folder / files.PROGRESS,
     )

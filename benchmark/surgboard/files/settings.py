@@ -60,6 +60,7 @@ class Settings(Struct, forbid_unknown_fields=True):
         default_factory=lambda: [0]
     )
     cache: str = "results/cache"
+    frame_cache: str = ""
     reported: list[str] = []
     datasets: dict[str, Table] = {}
     methods: dict[str, Table] = {}

@@ -9,3 +9,4 @@ class Progress(Struct, frozen=True):
     total: int
     values: dict[str, float] = {}
     """The latest of each figure that it has logged."""
+    warnings: list[str] = []

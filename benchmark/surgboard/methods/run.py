@@ -1,6 +1,7 @@
 """What a method is told about the job that it runs in."""
 
 import math
+import sys
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -121,7 +122,7 @@ class Run:
     def progress(self, done: int, total: int, doing: str = "training") -> None:
         """Feeds the progress display and its estimate of the time remaining. Cheap to call."""
         is_new = doing != self._progress.doing
-        self._progress = Progress(doing, int(done), int(total), self._progress.values)
+        self._progress = replace(self._progress, doing=doing, done=int(done), total=int(total))
         self._report(at_once=is_new)
 
     def log(self, step: int, **values: SupportsFloat) -> None:
@@ -141,6 +142,13 @@ class Run:
     def log_loss(self, step: int, loss: float) -> None:
         """The same as `log(step, loss=loss)`."""
         self.log(step, loss=loss)
+
+    def warn(self, message: str) -> None:
+        """Says something once, in the job's log and at once in the terminal."""
+        if message not in self._progress.warnings:
+            print(f"Warning: {message}", file=sys.stderr)
+            self._progress = replace(self._progress, warnings=[*self._progress.warnings, message])
+            self._report(at_once=True)
 
     def _report(self, *, at_once: bool) -> None:
         now = time.monotonic()

@@ -1,6 +1,7 @@
 """A surgery as a method sees it."""
 
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from surgboard.arrays import Array, FloatArray, IntArray, Pixels, positions_in
+from surgboard.cores import usable_cores
 from surgboard.data.frames.cache import FrameCache
 from surgboard.data.frames.footage import Footage, FrameSource
 from surgboard.data.frames.images import ImageFiles
+from surgboard.data.frames.video_file import VideoFile
 from surgboard.errors import InputError
 from surgboard.files.digests import slug
 from surgboard.tasks.kinds.boxes.boxes import Proposals
@@ -99,6 +102,19 @@ class Video:
         return images[self._positions(numbers)]
 
     def _decode(self, source: FrameSource, numbers: IntArray, out: Pixels) -> None:
+        """A long read of a video file is shared out among the cores."""
+        parts = source.parts(numbers, usable_cores()) if isinstance(source, VideoFile) else []
+        if len(parts) < 2:
+            self._decode_in_order(source, numbers, out)
+            return
+        with ThreadPoolExecutor(len(parts)) as threads:
+            list(
+                threads.map(
+                    lambda part: self._decode_in_order(source, numbers[part], out[part]), parts
+                )
+            )
+
+    def _decode_in_order(self, source: FrameSource, numbers: IntArray, out: Pixels) -> None:
         import cv2
 
         for number, image, target in zip(numbers, source.read(numbers), out, strict=True):

@@ -45,6 +45,12 @@ class Workspace:
             raise InputError(f"There is no {FILE_NAME} in {start} or above. Make one: bench init")
         return cls(start, Settings())
 
+    @property
+    def frame_cache(self) -> Path:
+        """Where `frames/` lies on this machine. A variable that is not set here means `cache`."""
+        given = os.path.expandvars(self.settings.frame_cache)
+        return self.path(given) if given and "$" not in given else self.cache
+
     def path(self, given: str) -> Path:
         return self.root / os.path.expanduser(given)  # noqa: PTH111  (pathlib raises on "~text")
 

@@ -47,8 +47,8 @@ def combined_facts(parts: Sequence[Facts]) -> Facts:
         floor=all(part.floor for part in parts),
         notes=each_once(*(part.notes for part in parts)),
         one_file=any(part.one_file for part in parts),
-        parameters=_largest([part.parameters for part in parts]),
-        macs=_largest([part.macs for part in parts]),
+        parameters=largest([part.parameters for part in parts]),
+        macs=largest([part.macs for part in parts]),
     )
 
 
@@ -90,7 +90,8 @@ def each_once(*lists: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(text for texts in lists for text in texts))
 
 
-def _largest(counts: Sequence[float | None]) -> float | None:
+def largest(counts: Sequence[float | None]) -> float | None:
+    """None if any is unknown."""
     return max(filter(None, counts), default=None) if all(counts) else None
 
 

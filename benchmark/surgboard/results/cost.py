@@ -1,9 +1,10 @@
 """The cost of a whole pipeline, from that of its stages."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
+from surgboard.records.combining import largest
 from surgboard.records.manifest import Manifest, StageCost
 
 SHOWN_APART = ("video", "detector")
@@ -25,12 +26,16 @@ class Cost:
 
 
 def dearest(costs: Sequence[Cost | None]) -> Cost | None:
-    """Of a row's pipelines for several tasks. None if any is unknown."""
+    """The highest of each count among a row's tasks. None if any is unknown."""
     known = [cost for cost in costs if cost]
     if not known or len(known) < len(costs):
         return None
-    cost = max(known, key=lambda cost: (cost.macs or 0, cost.parameters or 0))
-    return replace(cost, is_partial=any(own.is_partial for own in known))
+    return Cost(
+        largest([cost.parameters for cost in known]),
+        largest([cost.macs for cost in known]),
+        next((cost.source for cost in known if cost.source != "measured"), "measured"),
+        any(cost.is_partial for cost in known),
+    )
 
 
 def stages_of(

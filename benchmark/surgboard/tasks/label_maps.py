@@ -4,7 +4,6 @@ In a label map 0 is background, class i is i + 1, and 255 marks true pixels that
 """
 
 import io
-import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +15,7 @@ from msgspec import Struct
 from numpy.typing import ArrayLike
 
 from surgboard.arrays import Array, IntArray, Pixels
+from surgboard.cores import usable_cores
 from surgboard.errors import InputError, first_few
 
 T = TypeVar("T")
@@ -294,5 +294,5 @@ def in_threads(work: Callable[..., T], *sources: Sequence[Any]) -> list[T]:
     """As `map`. Decoding releases Python's lock, and each thread holds one map at a time."""
     if len(sources[0]) < 8:
         return list(map(work, *sources))
-    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as threads:
+    with ThreadPoolExecutor(min(8, usable_cores())) as threads:
         return list(threads.map(work, *sources))

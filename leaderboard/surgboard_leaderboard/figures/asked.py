@@ -1,6 +1,6 @@
 """The dataset, task and rows that a figure is asked for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -82,11 +82,22 @@ class Asked:
     def task(self) -> TaskBoard:
         return self.used_boards[0].tasks[self.only_task]
 
+    def with_means(self) -> list[Entry]:
+        return self._those_that(lambda entry: entry.summary)
+
+    def _those_that(self, can_be_drawn: Callable[[Entry], object]) -> list[Entry]:
+        """Any other is left out, or refused if it was named."""
+        for entry in self.entries if self.rows else ():
+            if not can_be_drawn(entry):
+                raise InputError(f"{entry.method} cannot be drawn: {entry.unranked_because}.")
+        return list(filter(can_be_drawn, self.entries))
+
     def measured(self, count: int) -> dict[Entry, Standing]:
         """Those that were named, or else the best few that have predictions."""
         if quoted := [entry.method for entry in self.entries if self.rows and not entry.standing]:
             raise InputError(f"{quoted[0]} is quoted, so it has no predictions to draw.")
-        found = [(entry, entry.standing) for entry in self.entries if entry.standing]
+        whole = self._those_that(lambda entry: entry.standing and entry.standing.complete_seeds)
+        found = [(entry, entry.standing) for entry in whole if entry.standing]
         if not found:
             raise InputError(f"No {self.only_task} result here has predictions to draw.")
         return dict(found if self.rows else sorted(found, key=lambda own: not own[0].rank)[:count])
@@ -106,6 +117,8 @@ class Asked:
     def notes(self, entries: Sequence[Entry], *own: str) -> list[str]:
         first, *others = self.used_boards
         board = replace(first, regime=None) if others else first
+        if others:
+            own = (*own, "Each row is ranked only among those that were trained alike.")
         return [*own, *chart_caveats([board], entries, self.gate)]
 
     def about_panels(self, measured: dict[Entry, Standing]) -> str:

@@ -81,7 +81,7 @@ def _classes(asked: Asked) -> Drawn:
 
 def _cost(asked: Asked) -> Drawn:
     look_up(asked.cost, dict.fromkeys(["macs", "parameters", "latency"]), "cost")
-    charts = cost_charts(asked.used_boards[0], asked.task, asked.entries, asked.gate)
+    charts = cost_charts(asked.used_boards[0], asked.task, asked.with_means(), asked.gate)
     found = [chart for name, chart in charts.items() if name.startswith(asked.cost)]
     if not found:
         raise InputError(
@@ -101,7 +101,7 @@ def _ranks(asked: Asked) -> Drawn:
     """On several datasets, each method's places. On one, its interval and its range of ranks."""
     if len(asked.having) > 1:
         return _places(asked)
-    entries = [entry for entry in asked.entries if entry.summary]
+    entries = asked.with_means()
     if not entries:
         raise InputError("None of these results has a mean.")
     title = asked.task.axis_title(asked.used_boards[0], asked.gate)

@@ -8,7 +8,7 @@ import tomlkit
 from markupsafe import Markup, escape
 
 from surgboard.files.settings import Table
-from surgboard.results.interface import Reproduction, Results
+from surgboard.results.interface import UNLIMITED, Reproduction, Results
 from surgboard_leaderboard.boards import Row
 from surgboard_leaderboard.privacy.gate import WITHHELD, Gate
 
@@ -47,6 +47,9 @@ def steps_for(results: Results, row: Row, gate: Gate) -> Steps:
     text, commands = tomlkit.dumps(settings).strip(), "\n".join(_commands(found, row, gate))
     if row.first.origin == "submitted":
         needs.append("FILES are its predictions, which its authors have.")
+    folds = [fold for selection in found.selections for fold in selection.folds]
+    if any(gate.name(fold, "the name of a fold") != fold for fold in folds):
+        needs.append("The names of its folds are private. Ask its authors for those.")
     if any(sign in text + commands for sign in (WITHHELD, "…/")):
         needs.append(
             "Some values are withheld, and paths are cut short. Ask its authors for those."
@@ -90,7 +93,7 @@ def _commands(found: Reproduction, row: Row, gate: Gate) -> list[str]:
     if row.first.origin == "submitted":
         seeds = sorted({seed for own in found.selections for seed in own.seeds})
         start = ["bench", "submit", "FILES", f"--dataset={dataset}", f"--method={name}"]
-        return [shlex.join([*start, f"--seed={seed}"]) for seed in seeds]
+        return [shlex.join([*start, f"--seed={seed}", *_declared(row, gate)]) for seed in seeds]
     commands = []
     for selection in found.selections:
         options = [
@@ -102,3 +105,17 @@ def _commands(found: Reproduction, row: Row, gate: Gate) -> list[str]:
         words = [*options, "--", name] if name.startswith("-") else [name, *options]
         commands.append(shlex.join(["bench", "run", *words]))
     return commands
+
+
+def _declared(row: Row, gate: Gate) -> list[str]:
+    """The options that give a submission its marks and its cost."""
+    facts, cost = row.facts, row.cost
+    values = {
+        "pretraining": facts.pretraining and gate.text(facts.pretraining),
+        "lookahead": "inf" if facts.lookahead == UNLIMITED else facts.lookahead,
+        "parameters": cost.parameters if cost else None,
+        "macs": cost.macs if cost else None,
+    }
+    options = [f"--{key}={value}" for key, value in values.items() if value is not None]
+    options += [f"--has-seen={gate.text(name)}" for name in facts.has_seen]
+    return [*options, "--saw-test-data"] if facts.saw_test_data else options

@@ -7,7 +7,7 @@ from surgboard.errors import InputError, look_up
 from surgboard.results.interface import MACS_NOTE, Regime
 from surgboard_leaderboard.boards import Board, Entry, Key, Row, TaskBoard
 from surgboard_leaderboard.breakdown import SPREADS, class_scores, spread_of
-from surgboard_leaderboard.caveats import chart_caveats, source_of, task_caveats
+from surgboard_leaderboard.caveats import SETTINGS_TRIED, chart_caveats, source_of, task_caveats
 from surgboard_leaderboard.choosing import find_entry
 from surgboard_leaderboard.cross_dataset import CrossTask
 from surgboard_leaderboard.privacy.gate import Gate
@@ -58,7 +58,7 @@ def dataset_table(sources: Sequence[Source], choices: Choices, gate: Gate) -> Pa
     label, notes = gate.text(board.label), _notes([board], sources, table, gate)
     has_cost = any(costs) and not choices.per_class
     if has_cost:
-        notes.append(f"{MACS_NOTE} A row gives its dearest task's.")
+        notes.append(f"{MACS_NOTE} A row gives the highest among its tasks.")
         if any(cost and cost.is_partial for cost in costs):
             notes.append("≥ Only one stage's cost is quoted.")
         if any(cost and cost.source == "declared" for cost in costs):
@@ -208,5 +208,6 @@ def _notes(
         missing = {own.unranked_because for own in line.row.standings if own.mean is None}
         notes += [f"{line.name}: {gate.text(str(reason))}." for reason in sorted(map(str, missing))]
     if table.shows_settings:
+        notes = [note for note in notes if not note.startswith(SETTINGS_TRIED)]
         notes.append("Settings: how many of that method were tried on the test set.")
     return list(dict.fromkeys(notes))

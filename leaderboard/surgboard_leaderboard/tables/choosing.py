@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from surgboard.errors import InputError, look_up
 from surgboard_leaderboard.boards import Board
 from surgboard_leaderboard.breakdown import metrics_by_class
-from surgboard_leaderboard.choosing import by_dataset, entries_on
+from surgboard_leaderboard.choosing import by_dataset, entries_on, find_entry
 from surgboard_leaderboard.tables.building import Source
+from surgboard_leaderboard.tables.table import PaperTable
 
 Boards = Callable[[str | None], Sequence[Board]]
 """The chosen datasets' boards, ranked by a metric or by each task's own."""
@@ -73,3 +74,24 @@ def _titled_names(boards: Sequence[Board]) -> dict[str, None]:
         for task in board.tasks.values():
             names += [task.task, *task.metrics]
     return dict.fromkeys(names)
+
+
+def refuse_rows_left_out(
+    rows: Sequence[str], tables: Sequence[PaperTable], boards: Sequence[Board]
+) -> None:
+    """A row that was asked for by name must not vanish without a word."""
+    shown = [
+        figure.entry
+        for table in tables
+        for column in table.columns
+        for figure in column.figures.values()
+    ]
+    for name in (name for name in rows if not find_entry(shown, name)):
+        entries = [
+            entry for board in boards for task in board.tasks.values() for entry in task.entries
+        ]
+        entry = find_entry([own for own in entries if own.standing and not own.summary], name)
+        cause = f": {entry.unranked_because}" if entry else ""
+        raise InputError(
+            f"{name} has no score for this table{cause}. Leave it out, or see: bench results"
+        )

@@ -12,7 +12,7 @@ from surgboard.commands.cli.options import open_workspace, with_overrides
 from surgboard.errors import counted
 
 app = typer.Typer()
-SECTION = "Write a plugin"
+SECTION = "Set up"
 Name = Annotated[str, typer.Argument(metavar="NAME", help="Of a method or a kind of dataset.")]
 
 
@@ -50,7 +50,7 @@ def check(context: typer.Context, name: Name, overrides: options.Overrides = Non
         raise typer.Exit(1)
 
 
-@app.command(rich_help_panel=SECTION)
+@app.command(rich_help_panel="Run methods")
 def logs(
     context: typer.Context,
     run: options.OptionalRun = None,

@@ -5,7 +5,7 @@ import json
 from surgboard.commands.cli.plans import print_skipped
 from surgboard.commands.cli.terminal import print_table
 from surgboard.errors import InputError, counted
-from surgboard.execution.devices import visible_gpus
+from surgboard.execution.devices import find_gpus
 from surgboard.planning.plan import Plan, Request, make_plan
 from surgboard.planning.workspace import Workspace
 from surgboard.results.indexing import index_runs
@@ -16,7 +16,7 @@ def print_everything(workspace: Workspace) -> None:
     readable = [name for name in workspace.settings.datasets if _dataset_row(workspace, name)[1]]
     if readable:
         request = Request(datasets=readable, only_looking=True)
-        plan = make_plan(index_runs(workspace), request, has_gpu=bool(visible_gpus()))
+        plan = make_plan(index_runs(workspace), request, has_gpu=bool(find_gpus().visible))
     _print_methods(workspace, plan)
     if workspace.settings.datasets:
         rows = [_dataset_row(workspace, name) for name in workspace.settings.datasets]

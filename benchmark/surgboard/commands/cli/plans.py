@@ -9,7 +9,7 @@ from surgboard.errors import counted, first_few
 from surgboard.execution.devices import Device
 from surgboard.execution.local import run_plan
 from surgboard.execution.process import read_progress
-from surgboard.execution.slurm import queued, submit_plan
+from surgboard.execution.slurm import node_faults, queued, submit_plan
 from surgboard.execution.unfinished import has_model, is_running
 from surgboard.files.atomic import readable_size
 from surgboard.planning.plan import Job, Plan, Request
@@ -103,10 +103,14 @@ def print_what_can_be_kept(plan: Plan) -> None:
 
 
 def print_plan(plan: Plan, remarks: Mapping[Job, str] | None = None) -> None:
-    on_slurm = queued(plan.todo)
+    on_slurm, faults = queued(plan.todo), node_faults(plan.todo)
     for job in plan.todo:
         folder = job.fit.workspace.store.pending / job.folder_name
-        state = f"queued on Slurm as {on_slurm[job]}" if job in on_slurm else job.reason
+        state = (
+            f"queued on Slurm as {on_slurm[job]}"
+            if job in on_slurm
+            else faults.get(job, job.reason)
+        )
         if folder.exists() and is_running(folder):
             progress = read_progress(folder)
             state = f"running: {in_words(progress)}" if progress else "running"

@@ -42,6 +42,7 @@ class Display(Report):
         )
         self.active: dict[Job, tuple[TaskID, float]] = {}
         self.last: dict[Job, tuple[str, float]] = {}
+        self.warned: set[str] = set()
 
     def started(self, job: Job) -> None:
         self.active[job] = self.bars.add_task(str(job), total=None), time.monotonic()
@@ -49,6 +50,9 @@ class Display(Report):
 
     def progressed(self, job: Job, progress: Progress) -> None:
         (bar, _), (doing, said) = self.active[job], self.last[job]
+        for warning in (own for own in progress.warnings if own not in self.warned):
+            self.warned.add(warning)
+            self.console.print(f"Warning from {job}: {warning}", style="yellow")
         if doing != progress.doing:
             self.bars.reset(bar, completed=progress.done)
         text = f"{job}: {in_words(progress)}"

@@ -89,7 +89,7 @@ def run(
         trained_on or (),
     )
     snapshot = index_runs(workspace)
-    has_gpu = asks_for_gpus(workspace) if slurm else chosen[0].name != "cpu"
+    has_gpu = asks_for_gpus(workspace) if slurm else chosen[0].is_or_should_be_gpu
     plan = make_plan(snapshot, request, has_gpu=has_gpu)
     if dry_run:
         plans.print_estimate(plan, chosen)
@@ -108,12 +108,12 @@ def status(
 ) -> None:
     """Show what is running, failed, stale or missing, and why."""
     from surgboard.commands.cli.plans import print_plan, print_stale
-    from surgboard.execution.devices import visible_gpus
+    from surgboard.execution.devices import find_gpus
     from surgboard.planning.plan import Request, make_plan
     from surgboard.results.indexing import index_runs
 
     snapshot = index_runs(open_workspace(context))
     request = Request(methods or (), datasets or (), validate=validate, only_looking=True)
-    plan = make_plan(snapshot, request, has_gpu=bool(visible_gpus()))
+    plan = make_plan(snapshot, request, has_gpu=bool(find_gpus().visible))
     print_plan(plan)
     print_stale(snapshot, plan, request)

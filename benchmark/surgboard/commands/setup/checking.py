@@ -7,12 +7,12 @@ from functools import partial
 
 import numpy as np
 
+from surgboard.cores import usable_cores
 from surgboard.data.dataset import Dataset, Surgery
 from surgboard.data.frames.video_file import VideoFile
 from surgboard.data.soundness import split_groups
 from surgboard.data.summary import partly_labelled
 from surgboard.errors import InputError, counted, first_few
-from surgboard.execution.devices import cores
 from surgboard.planning.obstacles import repeated_recordings
 from surgboard.tasks.labels import FrameLabels
 
@@ -24,7 +24,7 @@ class Findings:
 
 
 def check_dataset(dataset: Dataset, *, decode: bool = True) -> Findings:
-    with ThreadPoolExecutor(cores()) as threads:
+    with ThreadPoolExecutor(usable_cores()) as threads:
         found = threads.map(partial(_frame_problems, decode=decode), dataset.surgeries)
         problems = [problem for own in found for problem in own]
     notes = [f"This is a partial copy: {dataset.lacks}."] if dataset.lacks else []

@@ -33,7 +33,9 @@ _MOVED_FROM = "moved-from.txt"
 
 def cache_sizes(workspace: Workspace) -> dict[str, int]:
     sizes: dict[str, int] = {}
-    for entry in _entries(workspace.cache):
+    for entry in (
+        own for cache in {workspace.cache, workspace.frame_cache} for own in _entries(cache)
+    ):
         part = entry.parent.name
         sizes[part] = sizes.get(part, 0) + _size(entry)
     return sizes
@@ -43,6 +45,7 @@ def clear_cache(workspace: Workspace) -> None:
     _refuse_while_running(workspace)
     _finish_move(workspace.cache)
     _clear(workspace.cache)
+    _clear(workspace.frame_cache)
 
 
 def move_cache(workspace: Workspace, target: Path) -> None:

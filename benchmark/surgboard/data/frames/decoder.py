@@ -1,5 +1,6 @@
 """Exact frames from a video file in any order, seeking only where that saves decoding."""
 
+import contextlib
 import itertools
 from collections.abc import Iterator
 
@@ -25,11 +26,15 @@ class Decoder:
         self.next_number: int | None = 0
         """The number of the picture that comes next; None if that is not known."""
         self.seeks_fail = False
+        # In HEVC, a picture that is marked as no reference may still be one for a higher layer.
+        codec = self.video.stream.codec_context.codec.canonical_name
+        self.may_skip = codec == "h264" and not index.marks_are_checksums
 
     def frame(self, number: int) -> Pixels:
         if not 0 <= number < len(self.index.marks):
             raise InputError(f"{self.path} has {len(self.index.marks):,} frames, so no {number}.")
-        picture = self._find(number)
+        picture = self._skip_to(number) if self.may_skip else None
+        picture = picture or self._find(number)
         if picture is None:
             raise InputError(
                 f"{self.path}: near frame {number}, its pictures are not those that its timestamps "
@@ -39,11 +44,26 @@ class Decoder:
             raise InputError(f"{self.path} is damaged at frame {number}. Copy it again.")
         return self.video.pixels(picture, self.index.size)
 
+    def _skip_to(self, number: int) -> Picture | None:
+        """The quickest way. After any surprise it gives None, and is not tried again."""
+        entry, is_near = self._entry_before(number)
+        self.video.skip_before = mark = int(self.index.marks[number])
+        is_placed = is_near or (entry >= 0 and self._seek_to(entry, entry))
+        self.next_number, self.may_skip = None, entry < 0
+        with contextlib.suppress(av.FFmpegError):
+            for picture in self.pictures if is_placed else ():
+                stamp = picture.frame.pts
+                if picture.is_damaged or stamp is None or stamp > mark:
+                    break
+                if stamp == mark:
+                    self.next_number, self.may_skip = number + 1, True
+                    return picture
+        self.video.skip_before = None
+        return None
+
     def _find(self, number: int) -> Picture | None:
         """Tries the quick ways first, and at worst decodes from the start of the file."""
-        entry = int(np.searchsorted(self.index.entries, number, side="right")) - 1
-        start = self.index.entries[entry] if entry >= 0 else 0
-        is_near = self.next_number is not None and start - _CHEAPER_THAN_A_SEEK <= self.next_number
+        entry, is_near = self._entry_before(number)
         if is_near or self.seeks_fail:
             picture = self._decode_to(number)
             if picture and not picture.is_damaged:
@@ -58,6 +78,12 @@ class Decoder:
         self.video = OpenVideo(self.path)
         self.pictures, self.next_number = self.video.pictures(), 0
         return self._decode_to(number)
+
+    def _entry_before(self, number: int) -> tuple[int, bool]:
+        """Its position, or -1 if there is none, and whether to decode on from here instead."""
+        entry = int(np.searchsorted(self.index.entries, number, side="right")) - 1
+        start, place = self.index.entries[entry] if entry >= 0 else 0, self.next_number
+        return entry, place is not None and start - _CHEAPER_THAN_A_SEEK <= place <= number
 
     def _seek_to(self, landing: int, entry: int) -> bool:
         """Seeks to the entry `landing`, and decodes until the entry `entry` comes next."""

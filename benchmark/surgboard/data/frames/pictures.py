@@ -45,6 +45,8 @@ class OpenVideo:
         self.stream = streams[0]
         # FFmpeg's threads do not survive a fork: a loader's worker would wait on them for ever.
         self.stream.codec_context.thread_count = 1
+        self.skip_before: int | None = None
+        """A timestamp. Earlier pictures that no other refers to are not decoded."""
         self._colours, self._planes = VideoReformatter(), VideoReformatter()
 
     def __enter__(self) -> "OpenVideo":
@@ -67,6 +69,8 @@ class OpenVideo:
         for packet in self.container.demux(self.stream):
             if packet.size == 0 and packet.dts is not None:
                 continue  # a dropped frame; the decoder would take it for the end of the file
+            is_early = self.skip_before is not None and (packet.pts or 0) < self.skip_before
+            self.stream.codec_context.skip_frame = "NONREF" if is_early else "DEFAULT"
             try:
                 frames = packet.decode()
             except av.FFmpegError:

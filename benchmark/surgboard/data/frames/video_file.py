@@ -1,12 +1,10 @@
 """A surgery stored as a video file. Frame n is the n-th picture of a plain decode."""
 
 import contextlib
-import os
-import threading
+import itertools
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from msgspec import Struct
@@ -16,9 +14,6 @@ from surgboard.data.frames.frame_index import FrameIndex
 from surgboard.errors import InputError
 from surgboard.files.digests import digest
 from surgboard.files.remembering import read_once
-
-if TYPE_CHECKING:
-    from surgboard.data.frames.decoder import Decoder
 
 _HASHED_BYTES = 2**18
 
@@ -31,11 +26,25 @@ class VideoFile(Struct, frozen=True, tag=True):
     """Whether labels may name one frame past the end, for which the last picture is served."""
 
     def read(self, numbers: IntArray) -> Iterator[Pixels]:
-        decoder = _decoder(self, self._written(), os.getpid(), threading.get_ident())
+        from surgboard.data.frames.idle_decoders import borrowed_decoder
+
+        index = self._index()
         if self.last_is_repeated:
-            count = len(self.times())
+            count = len(index.marks)
             numbers = np.where(numbers == count, count - 1, numbers)
-        return (decoder.frame(number) for number in numbers.tolist())
+        with borrowed_decoder(self.path, index, int(numbers[0]) if len(numbers) else 0) as decoder:
+            yield from map(decoder.frame, numbers.tolist())
+
+    def parts(self, numbers: IntArray, count: int) -> list[slice]:
+        """At most `count` stretches of these rising frames, to be decoded side by side.
+
+        Each starts after another key picture, so that no picture is decoded twice.
+        """
+        entries = np.searchsorted(self._index().entries, numbers, side="right")
+        starts = np.append(0, np.flatnonzero(np.diff(entries)) + 1)
+        even = np.arange(count) * len(numbers) / count
+        chosen = np.unique(starts[np.abs(starts - even[:, None]).argmin(axis=1)]).tolist()
+        return [slice(*ends) for ends in itertools.pairwise([*chosen, len(numbers)])]
 
     def times(self) -> FloatArray:
         """Seconds from the first frame to each frame."""
@@ -89,11 +98,3 @@ def _index(path: str, cache: str, written: int) -> FrameIndex:
         return build_index(path)
 
     return read_once(Path(cache), [Path(path)], build, FrameIndex) if cache else build()
-
-
-@lru_cache(maxsize=16)
-def _decoder(video: VideoFile, written: int, process: int, thread: int) -> "Decoder":
-    """An open decoder keeps its place between calls, and is never shared across a fork."""
-    from surgboard.data.frames.decoder import Decoder
-
-    return Decoder(video.path, video._index())

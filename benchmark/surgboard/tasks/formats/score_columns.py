@@ -141,6 +141,7 @@ def _named(
 def _classes_in(title: str, task: Task) -> Iterator[tuple[str, int]]:
     """Each class that ends or starts the title, longest first, with the rest of the title."""
     cuts = [match.span() for match in re.finditer(r"[-_ :.(\[/]+", title)]
+    cuts += [match.span() for match in re.finditer(":", title)]  # a class may begin with a bracket
     parts = [("*", title)]
     parts += [(f"{title[:end]}*", title[end:]) for _, end in cuts]
     parts += [(f"*{title[start:]}", title[:start]) for start, _ in cuts]

@@ -1,0 +1,62 @@
+"""Making sure that a method can use its GPU, before a job fails for a machine's fault."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+
+from surgboard.errors import InputError
+from surgboard.execution.devices import VISIBLE, Device
+from surgboard.methods.method import Method
+from surgboard.planning.obstacles import python_of
+from surgboard.planning.recipes import Fit
+
+_ON_THE_CPU = "To work without a GPU, add --device cpu."
+_TRIAL = """
+import importlib.util, sys
+if importlib.util.find_spec("torch"):
+    import torch
+    try:
+        torch.ones(2, device="cuda").sum().item()
+    except Exception as error:
+        build = f"for CUDA {torch.version.cuda}" if torch.version.cuda else "without CUDA"
+        cause = str(error).strip().partition("\\n")[0]
+        print(f'torch {torch.__version__}, built {build}, says: "{cause}"')
+        sys.exit(1)
+"""
+
+
+def check_gpus(fits: Iterable[Fit], devices: Sequence[Device]) -> None:
+    """Methods that need neither frames nor torch are not held up."""
+    pythons = set()
+    for fit in fits:
+        if fit.variant.method.needs_gpu or _uses_torch(fit.variant.method):
+            pythons.add(python_of(fit.workspace, fit.variant) or sys.executable)
+    if pythons and devices[0].instead_of_gpu:
+        raise InputError(f"{devices[0].instead_of_gpu} {_ON_THE_CPU}")
+    gpus = list(dict.fromkeys(own.environment[VISIBLE] for own in devices if own.name == "cuda"))
+    for python in sorted(pythons) if gpus else ():
+        with ThreadPoolExecutor(len(gpus)) as threads:
+            list(threads.map(partial(_try_gpu, python), gpus))
+
+
+def _uses_torch(method: Method) -> bool:
+    """A plugin either imports it at once, or names a function in a module that does."""
+    if "torch" in method.requires:
+        return True
+    return method.needs_frames and ("torch" in sys.modules or isinstance(method.fit, str))
+
+
+@cache
+def _try_gpu(python: str, gpu: str) -> None:
+    command, environment = [python, "-P", "-c", _TRIAL], os.environ | {VISIBLE: gpu}
+    trial = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    if trial.returncode:
+        said = trial.stdout.strip() or trial.stderr.strip().rpartition("\n")[2]
+        raise InputError(
+            f"GPU {gpu} cannot be used. {said} Install a torch that fits this card and its driver, "
+            "from pytorch.org/get-started: for a V100 or an older driver, that is the build for "
+            f"CUDA 12.6. {_ON_THE_CPU}"
+        )

@@ -4,12 +4,14 @@ import json
 import shutil
 import subprocess
 import sys
+import time
 
 import numpy as np
 
 from support.crowd import crowd, submit_simulated
 from support.needs import shared
 from support.workspace import Workspace
+from surgboard import Bench
 
 # A child's peak memory starts at its parent's, so a small process starts each command.
 LAUNCHER = """
@@ -165,3 +167,22 @@ def test_5000_runs(tmp_path, note):
     note(
         "`bench run --all` with nothing to do among them", seconds(workspace, "run", "--all"), "2 s"
     )
+
+
+def test_storing_a_result_at_ten_times_the_surgeries(tmp_path, note):
+    def stored(count):
+        names, rng = [f"op{number}" for number in range(count + 1)], np.random.default_rng(0)
+        table = f'[datasets.lab]\nlabels = "labels.csv"\nfps = 1\nfolds.test = {names[1:]}'
+        workspace = Workspace(tmp_path / str(count), table)
+        rows = [f"{name},{at},{at // 150}" for name in names for at in range(1000)]
+        workspace.write("labels.csv", "\n".join(["video,frame,phase", *rows]))
+        bench, scores = Bench(workspace.root), {name: rng.random((1000, 7)) for name in names[1:]}
+        bench.dataset("lab")
+        began = time.perf_counter()
+        bench.submit(scores, "lab", "m")
+        return time.perf_counter() - began
+
+    stored(5)  # this imports what it needs
+    few, many = stored(50), stored(500)
+    note("Storing a result for 500 surgeries of 1,000 keyframes", f"{many:.1f} s")
+    note("The same, against 50 surgeries", f"{many / few:.1f}×", "12×")

@@ -5,6 +5,7 @@ import functools
 import multiprocessing
 import os
 import shutil
+import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -109,7 +110,7 @@ def test_test_clips(race, one_core, files, video, forget, side):
 
     last = race(
         "A test clip on one core, first pass",
-        "20×",
+        "none",
         side,
         deliver,
         rounds=5,
@@ -117,6 +118,32 @@ def test_test_clips(race, one_core, files, video, forget, side):
         setup=forget,
     )
     assert torch.equal(last, plain[len(plain) - 1])
+
+
+def test_test_clips_against_decoding_alone(note, one_core, files, video, forget):
+    def seconds(work):
+        forget()
+        began = time.perf_counter()
+        for _ in work():
+            pass
+        return time.perf_counter() - began
+
+    keyframes = np.arange(FRAMES)
+    ours, alone = np.median(
+        [
+            (
+                seconds(lambda: toolkit.test_clips(video(keyframes), keyframes, 224, 1, "cpu")),
+                seconds(lambda: map(cv2.imread, files)),
+            )
+            for _ in range(5)
+        ],
+        axis=0,
+    )
+    note(
+        "Test clips on one core, first pass, against decoding their JPEG files alone",
+        f"{ours / alone:.2f}×",
+        "1.15×",
+    )
 
 
 @SIDES

@@ -1,14 +1,17 @@
 """Scoring simulated predictions on PSI-AVA's real labels, beside its peers."""
 
+import functools
 import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import peer_scorer
 from support.needs import expected, shared
-from surgboard import Bench, box_map, frame_map
+from support.workspace import Workspace
+from surgboard import Bench, box_map, frame_map, score
 from surgboard.files.account import Account
 from surgboard.tasks.formats.intake import take_in
 from surgboard.tasks.formats.parsed import Hints
@@ -89,3 +92,43 @@ def test_whole_process(race, psi_ava, simulated, side):
     assert result == pytest.approx(
         [known(task, fold) for fold in ("fold1", "fold2") for task in tasks], abs=COCO_GAP
     )
+
+
+def triplet_maps_by_scikit_learn(task, labels, scores):
+    from sklearn.metrics import average_precision_score
+
+    parts = np.array([name.split(",") for name in task.classes])
+    found = {}
+    for metric, columns in {
+        "": [0, 1, 2],
+        "_i": [0],
+        "_v": [1],
+        "_t": [2],
+        "_iv": [0, 1],
+        "_it": [0, 2],
+    }.items():
+        groups = np.unique(parts[:, columns], axis=0, return_inverse=True)[1]
+        by_class = []
+        for members in (groups == group for group in range(groups.max() + 1)):
+            by_video = [
+                average_precision_score(true, given[:, members].max(axis=1))
+                for own, given in zip(labels, scores, strict=True)
+                if (true := own[:, members].any(axis=1)).any()
+            ]
+            if by_video:
+                by_class.append(np.mean(by_video))
+        found[f"map{metric}"] = np.mean(by_class)
+    return found
+
+
+@pytest.mark.parametrize("side", ["ours", "scikit-learn, by video and class"])
+def test_triplet_map(race, tmp_path, side):
+    table = f'[datasets.cholect45]\npath = "{shared("data/cholect45")}"\npartial = true'
+    dataset = Bench(Workspace(tmp_path, table).root).dataset("cholect45")
+    task, rng = dataset.task("triplet"), np.random.default_rng(0)
+    labels = [surgery.labels["triplet"].values for surgery in dataset.surgeries]
+    scores = [(own + 2 * rng.random(own.shape)) / 3 for own in labels]
+    peer = functools.partial(triplet_maps_by_scikit_learn, task, labels, scores)
+    work = (lambda: score(task, labels, scores).metrics) if side == "ours" else peer
+    found = race("Triplet mAP with all components, nine videos", "10×", side, work, rounds=7)
+    assert all(found[name] == pytest.approx(value, abs=1e-9) for name, value in peer().items())

@@ -50,10 +50,10 @@ class Surgery:
         if self.frames is None:
             return Footage(self.name, self.size, self.numbers, self.times, group=self.group)
         size, numbers = self.size or self.frames.size(), self.readable_numbers
-        times = self.seconds(numbers)
-        return Footage(
-            self.name, size, numbers, times, self.frames, self.frames.stamp(), self.group
-        )
+        times = self.times if self.extracted is None else self.seconds(numbers)
+        # It changes whenever a file is written, so that no cache outlives its source.
+        stamp = digest(self.frames_fingerprint, self.frames.written())
+        return Footage(self.name, size, numbers, times, self.frames, stamp, self.group)
 
     @cached_property
     def frames_fingerprint(self) -> str | None:

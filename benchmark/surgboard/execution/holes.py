@@ -34,7 +34,7 @@ def asked_frames(surgery: Surgery, labels: Labels) -> list[IntArray]:
 
 def _even_series(frames: IntArray, numbers: IntArray, times: FloatArray) -> list[IntArray]:
     steps = np.diff(frames)
-    if len(steps) < 2:
+    if len(steps) < 2 or (steps == steps[0]).all():
         return [frames]
     step = int(np.quantile(steps, 0.5, method="lower"))
     # At 29.97 frames a second, a step of one second is now and then a frame shorter. At 4

@@ -81,9 +81,8 @@ class ImageFiles(Struct, frozen=True, tag=True):
 
         return recalled(digest(self.folder, self.names, touched), memory, compute)
 
-    def stamp(self) -> str:
-        """Changes whenever a file is written, so that no cache outlives its source."""
-        return digest(self.fingerprint(), [stat.st_mtime_ns for stat in self._stats()])
+    def written(self) -> list[int]:
+        return [stat.st_mtime_ns for stat in self._stats()]
 
     def _stats(self) -> list[os.stat_result]:
         # With the folder open, its path is not looked up again for each of 10,000 frames.

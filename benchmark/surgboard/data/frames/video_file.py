@@ -78,13 +78,10 @@ class VideoFile(Struct, frozen=True, tag=True):
                 return digest(size, pieces, "numbered by decoding")
         return digest(size, pieces)
 
-    def stamp(self) -> str:
-        return digest(self.fingerprint(), self._written())
-
     def _index(self) -> FrameIndex:
-        return _index(self.path, self.cache, self._written())
+        return _index(self.path, self.cache, self.written())
 
-    def _written(self) -> int:
+    def written(self) -> int:
         return Path(self.path).stat().st_mtime_ns
 
 

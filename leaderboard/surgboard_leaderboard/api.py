@@ -26,6 +26,8 @@ from surgboard_leaderboard.tables.table import PaperTable
 if TYPE_CHECKING:
     import pandas as pd
 
+__all__ = ["Leaderboard"]
+
 
 class Leaderboard:
     """A workspace's results as they stand when this is made."""

@@ -1,5 +1,11 @@
 """Writes the manual's reference pages from the code. Run it with `make reference`."""
 
+import ast
+import importlib
+import inspect
+import itertools
+import pprint
+import re
 from pathlib import Path
 
 import typer.main
@@ -46,7 +52,109 @@ def _described(name, command):
     return lines
 
 
-PAGES = {"commands.md": commands_page}
+MODULES = {
+    "surgboard": "For plugins and scripts. It needs no torch.",
+    "surgboard_leaderboard.api": "Tables, figures and the site.",
+    "surgboard_baselines": "For declaring a method that builds on the baselines. It imports no torch.",
+    "surgboard_baselines.toolkit": "For a method's job. It imports torch, so import it in `fit`.",
+}
+
+
+def public_names():
+    """By module, each name with its value."""
+    modules = {name: importlib.import_module(name) for name in MODULES}
+    return {
+        name: {own: getattr(module, own) for own in getattr(module, "__all__", dir(module))}
+        for name, module in modules.items()
+    }
+
+
+def python_page():
+    lines = [
+        "# Python reference",
+        "",
+        "Every public name, with its signature. To get started, read [Use it from Python](python.md).",
+        "`IntArray`, `FloatArray`, `BoolArray` and `Array` are NumPy arrays. `Pixels` is one of uint8.",
+    ]
+    for module, names in public_names().items():
+        lines += ["", f"## {module}", "", MODULES[module]]
+        for name, value in names.items():
+            lines += ["", f"### {name}", "", *_entry(name, value)]
+    return "\n".join(lines) + "\n"
+
+
+def _entry(name, value):
+    if not (inspect.isclass(value) or inspect.isfunction(value)):
+        shown = [f"```python\n{name} = {pprint.pformat(value, sort_dicts=False)}\n```", ""]
+        return [*(shown if isinstance(value, dict) else []), _doc_of_constant(name)]
+    node = ast.parse(inspect.getsource(value)).body[0]
+    doc = ast.get_docstring(node)
+    assert doc, f"The public name {name} needs a docstring."
+    if inspect.isfunction(value):
+        return [f"```python\n{_signature(node)}\n```", "", doc]
+    bases = [ast.unparse(base) for base in node.bases if ast.unparse(base) not in ("Struct", "ABC")]
+    members = list(_members(node))
+    return [
+        doc + "".join(f" It derives from `{base}`." for base in bases),
+        *([""] if members else []),
+        *members,
+    ]
+
+
+def _members(node):
+    for member, following in itertools.zip_longest(node.body, node.body[1:]):
+        if isinstance(member, ast.FunctionDef):
+            name, shown, doc = member.name, _signature(member), ast.get_docstring(member)
+            if name == "__init__":
+                name, shown = (
+                    node.name,
+                    shown.replace("__init__", node.name).removesuffix(" -> None"),
+                )
+        elif isinstance(member, ast.AnnAssign | ast.Assign):
+            shown, doc = _plain(ast.unparse(member)), _text_of(following)
+            name = shown
+        else:
+            continue
+        if not name.startswith("_"):
+            yield f"- `{shown}`" + (f"<br>{' '.join(doc.split())}" if doc else "")
+
+
+def _signature(node):
+    returned = ast.unparse(node.returns)
+    if any("property" in ast.unparse(own) for own in node.decorator_list):
+        return _plain(f"{node.name}: {returned}")
+    arguments = re.sub(r"^(self|cls)(, )?", "", ast.unparse(node.args))
+    return _plain(f"{node.name}({arguments}) -> {returned}")
+
+
+def _plain(code):
+    """Without the quotes around types, and with the default that a factory makes."""
+    code = re.sub(r"(: |-> )'([^']*)'", r"\1\2", code)
+    return re.sub(
+        r"field\(default(?:_factory=(\w+)|=(\w+), .*)\)", lambda own: own[2] or f"{own[1]}()", code
+    )
+
+
+def _text_of(node):
+    return (
+        node.value.value
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+        else None
+    )
+
+
+def _doc_of_constant(name):
+    for file in sorted(
+        [*DOCS.parent.glob("benchmark/**/*.py"), *DOCS.parent.glob("baselines/**/*.py")]
+    ):
+        if re.search(rf"^{name}[: ]", source := file.read_text(), flags=re.MULTILINE):
+            for node, following in itertools.pairwise(ast.parse(source).body):
+                if re.match(rf"{name}[: ]", ast.unparse(node)) and _text_of(following):
+                    return inspect.cleandoc(_text_of(following))
+    raise AssertionError(f"The public name {name} needs a docstring.")
+
+
+PAGES = {"commands.md": commands_page, "reference.md": python_page}
 
 if __name__ == "__main__":
     for name, write in PAGES.items():

@@ -294,5 +294,8 @@ def in_threads(work: Callable[..., T], *sources: Sequence[Any]) -> list[T]:
     """As `map`. Decoding releases Python's lock, and each thread holds one map at a time."""
     if len(sources[0]) < 8:
         return list(map(work, *sources))
+    # Once it has freed a block this large, glibc keeps freed memory for reuse. Otherwise it hands
+    # each map's memory back to the system, and page faults take a third of the time.
+    np.empty(30 * 2**20, dtype=np.uint8)
     with ThreadPoolExecutor(min(8, usable_cores())) as threads:
         return list(threads.map(work, *sources))

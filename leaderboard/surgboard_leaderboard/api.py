@@ -30,7 +30,10 @@ __all__ = ["Leaderboard"]
 
 
 class Leaderboard:
-    """A workspace's results as they stand when this is made."""
+    """The commands that compare, draw and publish a workspace's results.
+
+    It reads the results once, when it is made. Make a new one after new runs.
+    """
 
     def __init__(self, folder: str | Path | Workspace = ".") -> None:
         self.results = open_results(folder)
@@ -39,14 +42,14 @@ class Leaderboard:
         """After `publish`: pages that no longer belong there, but that someone has edited."""
 
     def boards(self, datasets: Sequence[str] = (), metric: str | None = None) -> list[Board]:
-        """With a `metric`: only the tasks that have it, ranked by it."""
+        """The data behind the site. With a `metric`: the tasks that have it, ranked by it."""
         for name in datasets:
             self.results.dataset(name)
         boards = make_boards(self.results, self.gate, metric)
         return [board for board in boards if not datasets or board.dataset.name in datasets]
 
     def publish(self, out: str | Path | None = None) -> Path:
-        """Writes the site, and returns the path of its first page."""
+        """As `bench publish`. Writes the site, and returns the path of its first page."""
         from surgboard_leaderboard.site.folder import write_site
         from surgboard_leaderboard.site.pages import site_files
         from surgboard_leaderboard.site.refusals import refuse_absent_datasets, refuse_private_place
@@ -60,11 +63,11 @@ class Leaderboard:
         return folder / "index.html"
 
     def withheld(self) -> list[str]:
-        """What the tables and pages that were made so far do not show."""
+        """What was left out of the tables and pages so far, to keep it private."""
         return self.gate.report()
 
     def key(self, datasets: Sequence[str] = ()) -> list[tuple[str, str, str]]:
-        """Dataset, public name and real name of each private surgery."""
+        """As `bench show --key`: the dataset, public and real name of each private surgery."""
         for name in datasets:
             self.results.dataset(name)
         cases = self.gate.cases
@@ -89,7 +92,7 @@ class Leaderboard:
         titles: Mapping[str, str] | Sequence[str] = (),
         cross: bool = False,
     ) -> str:
-        """One table for each dataset. `titles` may also be a list of NAME=TITLE."""
+        """As `bench table`: the text of one table for each dataset."""
         _, write = look_up(format, FORMATS, "format")
         metrics = [metric] if isinstance(metric, str) else list(metric or ())
         boards = cache(partial(self.boards, datasets))
@@ -153,7 +156,7 @@ class Leaderboard:
         surgeries: Sequence[str] = (),
         cost: str = "macs",
     ) -> Path:
-        """Writes a figure as PDF, SVG or PNG, by the suffix of `out`, and returns its path."""
+        """As `bench figure`. The suffix of `out` chooses PDF, SVG or PNG. Returns its path."""
         from surgboard_leaderboard.figures.asked import Asked
         from surgboard_leaderboard.figures.kinds import write_figure
 
@@ -171,6 +174,7 @@ class Leaderboard:
         *,
         metric: str | None = None,
     ) -> "pd.DataFrame":
+        """As `bench compare`: for each task, `difference`, `low`, `high`, `p` and `reliable`."""
         import pandas as pd
 
         found = comparison.compare(self.boards(datasets, metric), first, second, tasks)
@@ -187,7 +191,7 @@ class Leaderboard:
         count: int = 12,
         validate: bool = False,
     ) -> Path:
-        """Writes the private page of a result's worst keyframes, and returns its path."""
+        """As `bench show`. Returns the path of the private page."""
         from surgboard_leaderboard.worst_keyframes import write_worst_keyframes
 
         chosen = self.results.chosen(

@@ -16,7 +16,9 @@ app = typer.Typer()
 SECTION = "See results"
 Rows = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[ROW]...", help="Methods in this order, or reported:NAME."),
+    typer.Argument(
+        metavar="[ROW]...", help="Methods, in this order. A quoted one is reported:NAME."
+    ),
 ]
 
 
@@ -33,7 +35,9 @@ def _leaderboard(context: typer.Context) -> "Leaderboard":
 def compare(
     context: typer.Context,
     first: Annotated[str, typer.Argument(metavar="A", help="A method.")],
-    second: Annotated[str, typer.Argument(metavar="B", help="Another, or reported:NAME.")],
+    second: Annotated[
+        str, typer.Argument(metavar="B", help="Another method. A quoted one is reported:NAME.")
+    ],
     datasets: options.Datasets = None,
     tasks: options.Tasks = None,
     metric: options.Metric = None,
@@ -64,19 +68,25 @@ def table(
     tasks: options.Tasks = None,
     metrics: Annotated[
         list[str] | None,
-        typer.Option("--metric", metavar="NAME", help="A column in this metric. Can be repeated."),
+        typer.Option(
+            "--metric", metavar="NAME", help="Add a column for this metric. Can be repeated."
+        ),
     ] = None,
-    per_class: Annotated[bool, typer.Option("--per-class", help="A row for each class.")] = False,
+    per_class: Annotated[
+        bool, typer.Option("--per-class", help="Add a row for each class.")
+    ] = False,
     spread: Annotated[
         str, typer.Option(metavar="OVER", help="What ± is over: folds, seeds, surgeries or none.")
     ] = "folds",
     titles: Annotated[
         list[str] | None,
         typer.Option(
-            "--title", metavar="NAME=TITLE", help="For a row, task or metric. Can be repeated."
+            "--title", metavar="NAME=TITLE", help="Rename a row, task or metric. Can be repeated."
         ),
     ] = None,
-    cross: Annotated[bool, typer.Option("--cross", help="The cross-dataset table.")] = False,
+    cross: Annotated[
+        bool, typer.Option("--cross", help="Show each method on every dataset.")
+    ] = False,
 ) -> None:
     """Print a table for a paper."""
     leaderboard = _leaderboard(context)
@@ -111,7 +121,9 @@ def figure(
     metric: options.Metric = None,
     surgeries: Annotated[
         list[str] | None,
-        typer.Option("--surgery", metavar="NAME", help="For timelines. Can be repeated."),
+        typer.Option(
+            "--surgery", metavar="NAME", help="The surgery to draw, for timelines. Can be repeated."
+        ),
     ] = None,
     cost: Annotated[
         str, typer.Option(metavar="NAME", help="For cost: macs, parameters or latency.")
@@ -142,7 +154,8 @@ def show(
     seed: options.OneSeed = None,
     task: options.OneTask = None,
     count: Annotated[
-        int, typer.Option(min=1, max=500, metavar="N", help="Keyframes for each task.")
+        int,
+        typer.Option(min=1, max=500, metavar="N", help="How many keyframes to show for each task."),
     ] = 12,
     validate: options.Validate = False,
     key: Annotated[
@@ -166,7 +179,8 @@ def show(
 def publish(
     context: typer.Context,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="By default, site in the workspace.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Where to write. By default, site in the workspace."),
     ] = None,
 ) -> None:
     """Write the static site."""

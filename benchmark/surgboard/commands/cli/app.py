@@ -15,7 +15,6 @@ SECTIONS = (
     "Run methods",
     "Score predictions",
     "See results",
-    "Write a plugin",
     "Maintain",
 )
 

@@ -13,7 +13,9 @@ from surgboard.errors import counted
 
 app = typer.Typer()
 SECTION = "Set up"
-Name = Annotated[str, typer.Argument(metavar="NAME", help="Of a method or a kind of dataset.")]
+Name = Annotated[
+    str, typer.Argument(metavar="NAME", help="The name of a method, or of a kind of dataset.")
+]
 
 
 @app.command(rich_help_panel=SECTION)
@@ -24,7 +26,7 @@ def new(
         str, typer.Option("--kind", metavar="KIND", help="method, backbone, detector or dataset.")
     ] = "method",
     package: Annotated[
-        bool, typer.Option("--package", help="An installable package with a test.")
+        bool, typer.Option("--package", help="Write an installable package with a test.")
     ] = False,
 ) -> None:
     """Write a working plugin, and list it in bench.toml."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from surgboard.commands.cli.options import open_workspace
-from surgboard.errors import InputError, counted, look_up
+from surgboard.errors import InputError, counted
 
 if TYPE_CHECKING:
     from surgboard.data.dataset import Dataset
@@ -20,20 +20,18 @@ app.add_typer(data, name="data", rich_help_panel="Set up")
 def init(
     context: typer.Context,
     folder: Annotated[
-        Path | None, typer.Argument(metavar="[DIR]", help="By default, here.")
+        Path | None, typer.Argument(metavar="[DIR]", help="The folder. By default, this one.")
     ] = None,
-    demo: Annotated[bool, typer.Option("--demo", help="With tiny models to train.")] = False,
+    demo: Annotated[bool, typer.Option("--demo", help="Add tiny models to train.")] = False,
     github: Annotated[
-        bool, typer.Option("--github", help="With a workflow that scores pull requests.")
+        bool, typer.Option("--github", help="Add a GitHub workflow that scores pull requests.")
     ] = False,
 ) -> None:
     """Start a workspace. No existing file is changed."""
     from surgboard.commands.setup.start import start_workspace
 
     written = start_workspace(folder or context.obj, demo=demo, github=github)
-    print(*(f"Wrote {path}" for path in written), sep="\n") if written else print(
-        "It is set up already."
-    )
+    print("\n".join(f"Wrote {path}" for path in written) or "It is set up already.")
     print("Next, in that folder: bench data add PATH, or bench run --all")
 
 
@@ -42,7 +40,7 @@ def add(
     context: typer.Context,
     path: Annotated[Path, typer.Argument(metavar="PATH", help="The folder as you unpacked it.")],
     name: Annotated[
-        str | None, typer.Option("--name", metavar="NAME", help="Its name here.")
+        str | None, typer.Option("--name", metavar="NAME", help="Its name in this workspace.")
     ] = None,
     settings: Annotated[
         list[str] | None,
@@ -68,7 +66,7 @@ def _print_added(dataset: "Dataset") -> None:
 def check(
     context: typer.Context,
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="[NAME]...", help="By default, all.")
+        list[str] | None, typer.Argument(metavar="[NAME]...", help="Datasets. By default, all.")
     ] = None,
     quick: Annotated[bool, typer.Option("--quick", help="Do not decode the frames.")] = False,
 ) -> None:
@@ -84,7 +82,8 @@ def check(
             findings = Findings([str(error)], [])
         print(f"{name}: {counted(len(findings.problems), 'problem')}")
         for kind, lines in (("problem", findings.problems), ("note", findings.notes)):
-            print(*(f"  {kind}: {line}\n" for line in lines), sep="", end="")
+            for line in lines:
+                print(f"  {kind}: {line}")
         faulty |= bool(findings.problems)
     if faulty:
         raise typer.Exit(2)
@@ -93,23 +92,18 @@ def check(
 @data.command()
 def fetch(
     context: typer.Context,
-    kind: Annotated[str, typer.Argument(metavar="KIND", help="Such as psi-ava.")],
+    kind: Annotated[
+        str, typer.Argument(metavar="KIND", help="A kind of dataset, such as psi-ava.")
+    ],
     mirror: Annotated[
-        str | None, typer.Option(metavar="URL", help="A copy of the TAPIR repository's files.")
+        str | None,
+        typer.Option(metavar="URL", help="Download from this copy of the TAPIR repository."),
     ] = None,
 ) -> None:
     """Download PSI-AVA's labels, or say where to ask for another dataset."""
-    from surgboard.commands.setup.adding import add_dataset
-    from surgboard.commands.setup.fetching import ORIGIN, fetch_psi_ava
+    from surgboard.commands.setup.fetching import fetch_dataset
 
-    workspace = open_workspace(context)
-    reader = look_up(kind, workspace.catalogue.readers, "kind of dataset")
-    if kind != "psi-ava":
-        print(reader.how_to_get or "There is nothing to fetch.", "Then: bench data add PATH")
-        return
-    table = workspace.settings.datasets.get(kind)
-    folder = workspace.path(table.get("path", ".") if table else "data/psi-ava")
-    fetch_psi_ava(folder, mirror or ORIGIN)
-    print(f"The labels are in {folder}. They are MIT-licensed; cite the paper.")
-    if table is None:
-        _print_added(add_dataset(workspace, folder, kind, {}))
+    said, added = fetch_dataset(open_workspace(context), kind, mirror)
+    print(said)
+    if added:
+        _print_added(added)

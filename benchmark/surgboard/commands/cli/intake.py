@@ -14,8 +14,14 @@ if TYPE_CHECKING:
     from surgboard.tasks.formats.parsed import Hints
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files, or folders of them.")]
-Fold = Annotated[str | None, typer.Option("--fold", metavar="FOLD", help="If files do not say it.")]
-Task = Annotated[str | None, typer.Option("--task", metavar="TASK", help="If files do not say it.")]
+Fold = Annotated[
+    str | None,
+    typer.Option("--fold", metavar="FOLD", help="The fold, if the files do not show it."),
+]
+Task = Annotated[
+    str | None,
+    typer.Option("--task", metavar="TASK", help="The task, if the files do not show it."),
+]
 Numbering = Annotated[
     str | None,
     typer.Option(

@@ -4,61 +4,27 @@ import json
 
 from surgboard.commands.cli.plans import print_skipped
 from surgboard.commands.cli.terminal import print_table
-from surgboard.errors import InputError, counted
-from surgboard.execution.devices import find_gpus
-from surgboard.planning.plan import Plan, Request, make_plan
+from surgboard.commands.overview import listed_datasets, listed_methods, plan_for_everything
 from surgboard.planning.workspace import Workspace
-from surgboard.results.indexing import index_runs
 
 
 def print_everything(workspace: Workspace) -> None:
-    plan = Plan()
-    readable = [name for name in workspace.settings.datasets if _dataset_row(workspace, name)[1]]
-    if readable:
-        request = Request(datasets=readable, only_looking=True)
-        plan = make_plan(index_runs(workspace), request, has_gpu=bool(find_gpus().visible))
-    _print_methods(workspace, plan)
-    if workspace.settings.datasets:
-        rows = [_dataset_row(workspace, name) for name in workspace.settings.datasets]
+    plan = plan_for_everything(workspace)
+    methods = listed_methods(workspace, plan)
+    rows = [
+        [method.name, ", ".join(method.tasks), ", ".join(method.runs_on) or "–", method.description]
+        for method in methods
+        if not method.only_when_named
+    ]
+    print_table("Methods", ["name", "tasks", "can run on", ""], rows, left=4)
+    if on_request := [method.name for method in methods if method.only_when_named]:
+        print(f"Only when named, or listed in bench.toml: {', '.join(on_request)}")
+    if datasets := listed_datasets(workspace):
+        rows = [[own.name, ", ".join(own.tasks), own.description] for own in datasets]
         print_table("Datasets", ["name", "tasks", ""], rows, left=3)
     print(f"\nKinds of dataset that can be added: {', '.join(workspace.catalogue.readers)}")
     print(f"Kinds of task: {', '.join(workspace.catalogue.kinds)}")
     print_skipped(plan)
-
-
-def _print_methods(workspace: Workspace, plan: Plan) -> None:
-    runs_on: dict[str, dict[str, None]] = {}
-    for job in plan.todo + plan.fresh:
-        runs_on.setdefault(job.fit.variant.name, {})[job.fit.dataset.name] = None
-    rows, on_request = [], []
-    for name in workspace.method_names():
-        try:
-            variant = workspace.variant(name)
-        except InputError as error:
-            rows.append([name, "", "", str(error)])
-            continue
-        method, where = variant.method, ", ".join(runs_on.get(name, "–"))
-        if method.opt_in and name not in workspace.settings.methods:
-            on_request.append(name)
-        else:
-            about = variant.settings.description or method.description
-            rows.append([name, ", ".join(method.answered), where, about])
-    print_table("Methods", ["name", "tasks", "can run on", ""], rows, left=4)
-    if on_request:
-        print(f"Only when named, or listed in bench.toml: {', '.join(on_request)}")
-
-
-def _dataset_row(workspace: Workspace, name: str) -> list[str]:
-    try:
-        dataset = workspace.dataset(name)
-    except InputError as error:
-        return [name, "", str(error)]
-    facts = [
-        counted(len(dataset.surgeries), "surgery", "surgeries"),
-        counted(len(dataset.folds), "fold"),
-    ]
-    facts.append("no frames" if dataset.without_frames() else "with frames")
-    return [dataset.label, ", ".join(dataset.task_names), ", ".join(facts)]
 
 
 def print_method(workspace: Workspace, name: str) -> None:

@@ -24,7 +24,7 @@ def merge(
         list[Path], typer.Argument(metavar="DIR...", help="Workspaces or run folders.")
     ],
 ) -> None:
-    """Copy in runs from another machine, checked and scored here."""
+    """Copy in runs from another machine. They are checked and scored again."""
     from surgboard.commands.upkeep import keeping
 
     merged = keeping.merge(open_workspace(context), sources)
@@ -35,7 +35,7 @@ def merge(
 
 @store.command()
 def rebuild(context: typer.Context) -> None:
-    """Make the database anew from the run folders."""
+    """Build the database again from the run folders."""
     from surgboard.commands.upkeep import keeping
 
     print(f"Indexed {counted(keeping.rebuild(open_workspace(context)), 'run')}.")
@@ -70,10 +70,10 @@ def keep(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The name of a row.")],
     dataset: options.OnlyDataset = None,
     models: Annotated[
-        bool, typer.Option("--models", help="Only their trained models, which then predict again.")
+        bool, typer.Option("--models", help="Keep only the trained models, and predict again.")
     ] = False,
 ) -> None:
-    """Vouch that an edit did not change what stale runs mean."""
+    """Keep stale runs, if your edit cannot have changed their results."""
     from surgboard.commands.upkeep import vouching
     from surgboard.results.indexing import index_runs
 
@@ -110,21 +110,18 @@ def rename(
 def prune(
     context: typer.Context,
     unfinished: Annotated[
-        bool, typer.Option("--unfinished", help="Also the checkpoints of interrupted jobs.")
+        bool, typer.Option("--unfinished", help="Also delete the checkpoints of interrupted jobs.")
     ] = False,
     yes: options.Yes = False,
 ) -> None:
-    """Delete the models of stale runs, and those set aside. Predictions stay."""
+    """Delete the models of stale runs and of outdated trainings. Predictions stay."""
     from surgboard.commands.upkeep import keeping
     from surgboard.files.atomic import readable_size, size_of
     from surgboard.results.indexing import index_runs
 
     workspace = open_workspace(context)
     paths = keeping.prunable(index_runs(workspace), unfinished=unfinished)
-    print(
-        *(path.relative_to(workspace.root) for path in paths) if paths else ["Nothing to prune."],
-        sep="\n",
-    )
+    print("\n".join(str(path.relative_to(workspace.root)) for path in paths) or "Nothing to prune.")
     size = readable_size(sum(map(size_of, paths)))
     if paths and (yes or typer.confirm(f"Delete these {size} for good?", abort=True)):
         keeping.prune(workspace, paths)
@@ -149,7 +146,9 @@ def list_cache(context: typer.Context) -> None:
 @cache.command()
 def move(
     context: typer.Context,
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="On a fast disk.")],
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="The new place, best on a fast disk.")
+    ],
 ) -> None:
     """Move the cache, and note its place in bench.toml."""
     from surgboard.commands.upkeep.caches import move_cache

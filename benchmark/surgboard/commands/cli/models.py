@@ -15,9 +15,12 @@ SECTION = "Run methods"
 @app.command(rich_help_panel=SECTION)
 def cost(
     context: typer.Context,
-    methods: Annotated[list[str], typer.Argument(metavar="METHOD...", help="Names of rows.")],
+    methods: Annotated[
+        list[str], typer.Argument(metavar="METHOD...", help="Methods, by the names in bench list.")
+    ],
     dataset: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Its classes and frame size, not PSI-AVA's.")
+        str | None,
+        typer.Option(metavar="NAME", help="Use its classes and frame size. By default, PSI-AVA's."),
     ] = None,
     task: options.OneTask = None,
     overrides: options.Overrides = None,
@@ -51,11 +54,21 @@ def predict(
     seed: options.OneSeed = None,
     fps: Annotated[
         float | None,
-        typer.Option(min=0.001, metavar="N", help="For a folder: frame numbers a second."),
+        typer.Option(
+            min=0.001,
+            metavar="N",
+            help="For a folder of frames: how many frame numbers make a second.",
+        ),
     ] = None,
-    rate: Annotated[float, typer.Option(min=0.001, metavar="N", help="Keyframes a second.")] = 1.0,
+    rate: Annotated[
+        float,
+        typer.Option(
+            min=0.001, metavar="N", help="How many frames a second to predict. By default, 1."
+        ),
+    ] = 1.0,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="By default VIDEO-predictions, here.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Where to write. By default, VIDEO-predictions."),
     ] = None,
     devices: options.Devices = None,
 ) -> None:

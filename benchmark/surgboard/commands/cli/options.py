@@ -14,7 +14,10 @@ def _several(flag: str, metavar: str, help: str) -> object:
     return typer.Option(flag, metavar=metavar, help=f"{help} Can be repeated.")
 
 
-Methods = Annotated[list[str] | None, typer.Argument(metavar="[METHOD]...", help="Names of rows.")]
+Methods = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[METHOD]...", help="Methods, by the names in bench list."),
+]
 Datasets = Annotated[list[str] | None, _several("--dataset", "NAME", "Only this dataset.")]
 Tasks = Annotated[list[str] | None, _several("--task", "TASK", "Only this task.")]
 Folds = Annotated[list[str] | None, _several("--fold", "FOLD", "Only this fold.")]
@@ -27,7 +30,7 @@ Overrides = Annotated[
     typer.Option(
         "--set",
         metavar="KEY=VALUE",
-        help="Change a parameter, in a row of its own. Repeat a key for a grid.",
+        help="Change a parameter. That makes a new row. Repeat a key to try several values.",
     ),
 ]
 Devices = Annotated[
@@ -35,7 +38,7 @@ Devices = Annotated[
 ]
 OneDataset = Annotated[
     str | None,
-    typer.Option("--dataset", metavar="NAME", help="Needed where there is more than one."),
+    typer.Option("--dataset", metavar="NAME", help="The dataset, if there are several."),
 ]
 OnlyDataset = Annotated[
     str | None, typer.Option("--dataset", metavar="NAME", help="Only this dataset.")
@@ -43,24 +46,25 @@ OnlyDataset = Annotated[
 OneFold = Annotated[str | None, typer.Option("--fold", metavar="FOLD", help="Only this fold.")]
 OneTask = Annotated[str | None, typer.Option("--task", metavar="TASK", help="Only this task.")]
 OneSeed = Annotated[
-    int | None, typer.Option("--seed", metavar="N", help="Needed if it has several.")
+    int | None, typer.Option("--seed", metavar="N", help="The seed, if the result has several.")
 ]
-Run = Annotated[str, typer.Argument(metavar="RUN", help="A method, or one run's folder.")]
+Run = Annotated[str, typer.Argument(metavar="RUN", help="A method, or the folder of one run.")]
 OptionalRun = Annotated[
-    str | None, typer.Argument(metavar="[RUN]", help="A method, or one run's folder.")
+    str | None, typer.Argument(metavar="[RUN]", help="A method, or the folder of one run.")
 ]
 Validate = Annotated[
     bool,
     typer.Option(
         "--validate",
-        help="Held-out training surgeries. In cross-validation, another fold tests those.",
+        help="For tuning: score on held-out training surgeries, not on the test set.",
     ),
 ]
 Metric = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Go by this metric, on the tasks that have it.")
+    str | None,
+    typer.Option(metavar="NAME", help="Use this metric. Tasks that lack it are left out."),
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print one list of flat rows.")]
-Csv = Annotated[bool, typer.Option("--csv", help="Print the same rows as CSV.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+Csv = Annotated[bool, typer.Option("--csv", help="Print CSV, for spreadsheets.")]
 PerClass = Annotated[bool, typer.Option("--per-class", help="Add the scores of each class.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask for confirmation.")]
 Out = Annotated[Path, typer.Option("--out", metavar="PATH", help="Where to write.")]

@@ -31,7 +31,9 @@ def list_everything(context: typer.Context, methods: options.Methods = None) -> 
 def run(
     context: typer.Context,
     methods: options.Methods = None,
-    everything: Annotated[bool, typer.Option("--all", help="Every method that can run.")] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Run every method that can run here.")
+    ] = False,
     datasets: options.Datasets = None,
     tasks: options.Tasks = None,
     folds: options.Folds = None,
@@ -56,7 +58,9 @@ def run(
     devices: options.Devices = None,
     jobs: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="Jobs at a time; by default one a device."),
+        typer.Option(
+            min=1, metavar="N", help="How many jobs run at a time. By default, one on each device."
+        ),
     ] = None,
     debug: Annotated[
         bool, typer.Option("--debug", help="Run in this process, so that a debugger works.")

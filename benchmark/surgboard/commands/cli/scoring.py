@@ -67,9 +67,18 @@ def submit(
     columns: intake.Columns = None,
     ignore: intake.Ignore = None,
     classes: intake.Classes = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Its seed.")] = 0,
-    replace: Annotated[bool, typer.Option("--replace", help="Replace earlier files.")] = False,
-    description: Annotated[str | None, typer.Option(metavar="TEXT", help="One sentence.")] = None,
+    seed: Annotated[
+        int,
+        typer.Option(
+            min=0, max=2**32 - 1, metavar="N", help="The seed of the training. By default, 0."
+        ),
+    ] = 0,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Replace the earlier result of this seed.")
+    ] = False,
+    description: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="One sentence about the method.")
+    ] = None,
     link: Annotated[str | None, typer.Option(metavar="URL", help="Its paper or code.")] = None,
     pretraining: Annotated[
         str | None, typer.Option(metavar="TEXT", help='What it was pre-trained on, or "none".')
@@ -83,16 +92,24 @@ def submit(
     ] = None,
     lookahead: Annotated[
         float | None,
-        typer.Option(min=0, metavar="SECONDS", help="0 if it is online, inf if unlimited."),
+        typer.Option(
+            min=0,
+            metavar="SECONDS",
+            help="How much later video a prediction uses: 0 if none, inf if all.",
+        ),
     ] = None,
     parameters: Annotated[
-        float | None, typer.Option(metavar="N", help="Of its whole pipeline, such as 36.3e6.")
+        float | None,
+        typer.Option(metavar="N", help="The parameters of all its models, such as 36.3e6."),
     ] = None,
     macs: Annotated[
-        float | None, typer.Option(metavar="N", help="Multiply-accumulates for one keyframe.")
+        float | None, typer.Option(metavar="N", help="Its multiply-accumulates for one keyframe.")
     ] = None,
     saw_test_data: Annotated[
-        bool, typer.Option("--saw-test-data", help="Test data chose its epoch, or pre-trained it.")
+        bool,
+        typer.Option(
+            "--saw-test-data", help="Test data chose its epoch or settings. It gets no rank."
+        ),
     ] = False,
 ) -> None:
     """Score prediction files, and record them as a method's result."""
@@ -106,15 +123,17 @@ def submit(
     data = workspace.only_dataset(dataset)
     hints = Hints(fold, task, numbering, images or (), columns or (), ignore or (), classes)
     given = intake.read_and_report(files, data, hints)
-    said = {"description": description, "link": link, "pretraining": pretraining}
-    said_too = {
+    said = {
+        "description": description,
+        "link": link,
+        "pretraining": pretraining,
         "has_seen": has_seen,
         "lookahead": lookahead,
+        "parameters": parameters,
+        "macs": macs,
         "saw_test_data": saw_test_data or None,
     }
-    facts = submission.declared_facts(
-        files, said | said_too | {"parameters": parameters, "macs": macs}
-    )
+    facts = submission.declared_facts(files, said)
     submission.submit(workspace, data, given, method, seed=seed, facts=facts, replace=replace)
     standings = current_standings(index_runs(workspace))
     print_standings(
@@ -167,7 +186,8 @@ def export(
     context: typer.Context,
     run: options.OptionalRun = None,
     template: Annotated[
-        bool, typer.Option("--template", help="Empty files, with the keyframes that are expected.")
+        bool,
+        typer.Option("--template", help="Write empty files that list the keyframes to predict."),
     ] = False,
     format: Annotated[
         str | None,
@@ -177,9 +197,7 @@ def export(
     ] = None,
     dataset: options.OneDataset = None,
     fold: options.OneFold = None,
-    task: Annotated[
-        str | None, typer.Option("--task", metavar="TASK", help="Only this task.")
-    ] = None,
+    task: options.OneTask = None,
     seed: options.OneSeed = None,
     out: options.Out = Path("export"),
 ) -> None:

@@ -36,9 +36,8 @@ def print_standings(
 def _print_dataset(dataset: Dataset, standings: list[Standing], quoted: list[Reported]) -> None:
     validate = standings[0].validate
     tasks = {standing.task: standing.metrics[standing.metric] for standing in standings}
-    with_cost = any(standing.total_cost for standing in standings) and width() >= 53 + 16 * len(
-        tasks
-    )
+    has_room = width() >= 53 + 16 * len(tasks)
+    with_cost = has_room and any(standing.total_cost for standing in standings)
     methods: dict[str, dict[str, Standing]] = {}
     for standing in standings:
         methods.setdefault(_name(standing), {})[standing.task] = standing
@@ -173,7 +172,7 @@ def _cell(standing: Standing | None) -> str:
 
 
 def _cost(costs: Sequence[Cost | None]) -> list[str]:
-    """Of the row's dearest pipeline."""
+    """The highest among the row's tasks."""
     if (cost := dearest(costs)) is None:
         return [DASH, DASH]
     sign, counts = "≥ " if cost.is_partial else "", [(cost.parameters, 1e6), (cost.macs, 1e9)]
@@ -213,7 +212,7 @@ def _remarks(standings: Sequence[Standing]) -> str:
 def _unit(dataset: Dataset, metrics: Sequence[Metric]) -> str:
     parts = [_in_percent(metrics)]
     if len(dataset.folds) > 1:
-        parts.append(f"mean ± deviation over {len(dataset.folds)} folds")
+        parts.append(f"mean ± standard deviation over {len(dataset.folds)} folds")
     if not all(metric.higher_is_better for metric in metrics):
         parts.append("↓ lower is better")
     return ", ".join(filter(None, parts)) or "scores"

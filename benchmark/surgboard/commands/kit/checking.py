@@ -32,7 +32,11 @@ _CPU = Device("cpu", {"CUDA_VISIBLE_DEVICES": ""})
 def check_plugin(
     name: str, plugins: Sequence[str | Path] = (), workspace: str | Path = "."
 ) -> list[str]:
-    """The problems of a method or a kind of dataset. `plugins` are paths to load as well."""
+    """As `bench check`: the problems of a method or a kind of dataset, for use in your tests.
+
+    `plugins` are files to load beside those in `bench.toml`. `name` may carry settings, as in
+    "my-method[lr=0.1]".
+    """
     found = Workspace.find(workspace, required=False)
     listed = [*found.settings.plugins, *(str(Path(path).resolve()) for path in plugins)]
     return find_problems(

@@ -2,6 +2,7 @@
 
 import importlib.util
 import keyword
+import os
 import re
 from importlib.resources import files
 from pathlib import Path
@@ -49,6 +50,17 @@ def new_plugin(workspace: Workspace, name: str, kind: str, *, package: bool = Fa
 
     edit_settings(workspace.root, register)
     return [*started, *paths]
+
+
+def list_plugin(workspace: Workspace, path: Path) -> None:
+    """Adds it to `plugins` in `bench.toml`."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist. A plugin is a .py file or a package folder.")
+    if path.resolve() not in [workspace.path(own).resolve() for own in workspace.settings.plugins]:
+        listed = os.path.relpath(path.resolve(), workspace.root)
+        edit_settings(
+            workspace.root, lambda document: document.setdefault("plugins", []).append(listed)
+        )
 
 
 def _refuse_name(workspace: Workspace, name: str, module: str) -> None:

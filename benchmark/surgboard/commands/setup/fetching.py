@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
+from surgboard.commands.setup.adding import add_dataset
+from surgboard.data.dataset import Dataset
 from surgboard.data.public.psi_ava import BOXES, DENSE, PROPOSALS
-from surgboard.errors import InputError
+from surgboard.errors import InputError, look_up
+from surgboard.planning.workspace import Workspace
 
 ORIGIN = (
     "https://raw.githubusercontent.com/BCV-Uniandes/TAPIR/4925da48ea2178a4690b2d8b0965e10a9ba20871"
@@ -23,7 +26,24 @@ SHA256 = {
 }
 
 
-def fetch_psi_ava(folder: Path, origin: str = ORIGIN) -> None:
+def fetch_dataset(
+    workspace: Workspace, kind: str, mirror: str | None
+) -> tuple[str, Dataset | None]:
+    """What to tell the user, and the dataset if it is new in `bench.toml`."""
+    reader = look_up(kind, workspace.catalogue.readers, "kind of dataset")
+    if kind != "psi-ava":
+        return (
+            f"{reader.how_to_get or 'There is nothing to fetch.'} Then: bench data add PATH",
+            None,
+        )
+    table = workspace.settings.datasets.get(kind)
+    folder = workspace.path(table.get("path", ".") if table else "data/psi-ava")
+    _fetch_psi_ava(folder, mirror or ORIGIN)
+    said = f"The labels are in {folder}. They are MIT-licensed; cite the paper."
+    return said, add_dataset(workspace, folder, kind, {}) if table is None else None
+
+
+def _fetch_psi_ava(folder: Path, origin: str) -> None:
     """Files that are already there, and whole, are not fetched again."""
     import pooch
 

@@ -43,10 +43,14 @@ METRICS = {
 
 
 class BoxKind(TaskKind):
-    """Labels are `BoxLabels`, and a prediction is `Boxes`."""
+    """The kind "boxes", for detection. Labels are `BoxLabels`, and a prediction is `Boxes`.
+
+    Its methods have the meanings that `TaskKind` gives them.
+    """
 
     name = "boxes"
     metrics: Mapping[str, Metric] = METRICS
+    """`map`, at an IoU of 0.5, and `map_tapir`, for comparing with TAPIR's published scores."""
     holder = BoxLabels
     instance_unit = "boxes"
 
@@ -64,12 +68,14 @@ class BoxKind(TaskKind):
     def further_metrics(
         self, labels: Sequence[BoxLabels], predictions: Sequence[Boxes]
     ) -> dict[str, float]:
+        """`coco_ap` and `coco_ap50`, from pycocotools."""
         from surgboard.tasks.kinds.boxes.coco_ap import coco_metrics
 
         return coco_metrics(labels, predictions)
 
     def panels(self, tallies: Mapping[str, Matches], task: Task) -> list[Panel]:
-        counts = np.sum([box_confusion(own.truth, own.found) for own in tallies.values()], axis=0)
+        by_surgery = [box_confusion(tally.truth, tally.found) for tally in tallies.values()]
+        counts = np.sum(by_surgery, axis=0)
         return [Matrix("Confusion", [*task.classes, NO_BOX], counts.tolist(), NOTE)]
 
     def mistakes(self, labels: BoxLabels, prediction: Boxes, task: Task) -> Iterable[Mistake]:
@@ -78,6 +84,14 @@ class BoxKind(TaskKind):
     def held(self, labels: Any) -> BoxLabels:
         if not isinstance(labels, BoxLabels):
             raise InputError(f"true boxes must be BoxLabels, not {type(labels).__name__}.")
+        # Detections are looked up in the keyframes by bisection. In any other order, false ones
+        # would be dropped as if their frames were not scored.
+        keyframes = np.asarray(labels.keyframes)
+        if len(wrong := np.flatnonzero(keyframes[1:] < keyframes[:-1])):
+            raise InputError(
+                f"BoxLabels.keyframes must be in rising order, but {keyframes[wrong[0] + 1]} comes "
+                f"after {keyframes[wrong[0]]}. Sort them."
+            )
         return labels
 
     def check_labels(self, labels: BoxLabels, task: Task, keyframes: IntArray, size: Size) -> None:
@@ -88,23 +102,26 @@ class BoxKind(TaskKind):
         return instances_of(labels.classes)
 
     def relabelled(self, labels: BoxLabels, positions: IntArray, task: Task) -> BoxLabels:
+        """A box is dropped if `task` has none of its classes."""
         classes = moved_columns(labels.classes, positions, task)
         kept = classes.any(axis=1) | ~labels.classes.any(axis=1)
         return BoxLabels(labels.keyframes, labels.frame[kept], labels.xyxy[kept], classes[kept])
 
     def check(self, prediction: Any, task: Task, keyframes: IntArray, size: Size) -> Boxes:
-        """Boxes on frames that are not evaluated are dropped."""
+        """Also drops the boxes on frames that are not keyframes."""
         if not isinstance(prediction, Boxes):
             raise InputError(f"{task.name} needs Boxes, not {type(prediction).__name__}.")
         boxes = check_boxes(prediction, task)
         return boxes[positions_in(keyframes, boxes.frame)[1]]
 
     def check_together(self, predictions: Sequence[Boxes], task: Task) -> None:
+        """Refuses a mix of the two forms of `Boxes`, and one score padded to all classes."""
         scores = [boxes.scores for boxes in predictions if len(boxes)]
         check_same_form(scores, task)
         check_padding(scores)
 
     def doubts(self, given: Boxes, checked: Boxes, task: Task, size: Size) -> list[str]:
+        """Warns if no box is on a keyframe, or if many lie outside the frame."""
         if len(given) and not len(checked):
             return ["no box is on a keyframe. Boxes.frame holds frame numbers."]
         if not (len(checked) and size):
@@ -124,12 +141,12 @@ class BoxKind(TaskKind):
         return prediction[np.isin(prediction.frame, keyframes[rows])]
 
     def alike(self, first: Boxes, second: Boxes) -> bool:
-        """In whatever order the boxes come."""
+        """Compares only the scores and the corners, in whatever order the boxes come."""
         if not len(first) and not len(second):
             return True
         pairs = [(first.scores, second.scores), (first.xyxy / 100, second.xyxy / 100)]
-        for own, other in pairs:
-            if not super().alike(np.sort(own, axis=0), np.sort(other, axis=0)):
+        for one, other in pairs:
+            if not super().alike(np.sort(one, axis=0), np.sort(other, axis=0)):
                 return False
         return True
 

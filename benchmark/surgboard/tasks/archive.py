@@ -25,7 +25,7 @@ Keyed = Mapping[str, tuple[IntArray, Prediction]]
 def write_predictions(
     path: Path, task: Task, predictions: Iterable[tuple[str, IntArray, Prediction]]
 ) -> None:
-    """Takes each surgery's name, keyframes and prediction, and writes it before the next."""
+    """Writes each surgery's name, keyframes and prediction, one surgery at a time."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(path, "w") as archive:
 
@@ -45,7 +45,7 @@ def write_predictions(
 def read_predictions(
     path: Path, task: Task, only: Sequence[str] | None = None, *, features: bool = False
 ) -> Keyed:
-    """`features` are what a method hands to those that need it. They can be large."""
+    """Reads every surgery, or `only` these. `features` also reads the large features of boxes."""
     archive = _Archive(path)
     found = {}
     for index, name in enumerate(archive.surgeries()):
@@ -61,7 +61,7 @@ def stored_surgeries(path: Path) -> list[str]:
 
 
 class _Archive:
-    """It stays open for as long as a prediction may still read from it."""
+    """An open `.npz` file. It stays open for as long as a prediction may still read from it."""
 
     def __init__(self, path: Path) -> None:
         self.path, self._lock = path, threading.Lock()
@@ -70,7 +70,7 @@ class _Archive:
             if sum(member.file_size for member in self._zip.infolist()) > _UNPACKED_LIMIT:
                 raise ValueError(f"it unpacks to more than {_UNPACKED_LIMIT >> 30} GiB")
         self.parts: dict[str, list[str]] = {}
-        """By the index of a surgery."""
+        """The names of each surgery's arrays, by the surgery's index."""
         for name in self._zip.namelist():
             index, _, part = name.removesuffix(".npy").partition(".")
             self.parts.setdefault(index, []).append(part)

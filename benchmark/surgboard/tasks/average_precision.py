@@ -10,9 +10,11 @@ from surgboard.arrays import Array, FloatArray
 def average_precision(
     hits: FloatArray, scores: FloatArray, instances: int, *, envelope: bool
 ) -> float:
-    """AP of one class, from the sorted scores of its hits and of all its predictions.
+    """AP of one class, or NaN if it has no true instance.
 
-    With `envelope`, each precision is replaced by the best at that or greater recall (PASCAL VOC).
+    `hits` has the scores of its correct predictions, and `scores` those of all its predictions.
+    Both must be in rising order. With `envelope`, each precision is replaced by the best at that or
+    greater recall (PASCAL VOC).
     """
     if instances == 0:
         return float("nan")
@@ -47,7 +49,7 @@ def columns_of(scores: FloatArray) -> FloatArray:
 
 
 def mean_of_defined(values: FloatArray) -> Any:
-    """Along the first axis, of the values that are not NaN. It is NaN where all are."""
+    """The mean along the first axis, leaving out NaN. It is NaN where all values are."""
     defined = ~np.isnan(values)
     if values.ndim == 1:
         return float(values[defined].mean()) if defined.any() else float("nan")

@@ -20,6 +20,7 @@ def numeric(values: Any, what: str) -> Array:
 
 
 def finite(values: Array, frames: IntArray, what: str) -> FloatArray:
+    """The values as floats. Refuses NaN and infinity. `frames` has each row's frame number."""
     if not np.isfinite(values).all():
         rows = np.flatnonzero(~np.isfinite(values).reshape(len(values), -1).all(axis=1))
         raise InputError(
@@ -36,6 +37,7 @@ def whole(values: Array, what: str) -> IntArray:
 
 
 def class_positions(values: Array, task: Task) -> IntArray:
+    """The values as positions in `task.classes`. Refuses any that is not one."""
     labels = whole(values, f"{task.name} labels")
     if len(wrong := labels[(labels < 0) | (labels >= len(task.classes))]):
         raise InputError(

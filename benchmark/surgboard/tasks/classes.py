@@ -17,7 +17,10 @@ _NEGATIVE = re.compile(r"[-−]\d+([.,]0+)?")
 
 
 def class_named(task: Task, name: str) -> int | None:
-    """The position of the class with this name, in the closest spelling that fits only one."""
+    """The position of the class with this name, or None.
+
+    The exact name is tried first, then looser spellings. A spelling that fits two classes is None.
+    """
     if name in task.classes:
         return task.classes.index(name)
     if is_no_label(name):
@@ -30,12 +33,12 @@ def class_named(task: Task, name: str) -> int | None:
 
 
 def _without_punctuation(name: str) -> tuple[str, list[str]]:
-    """Its numbers stay apart, so "1° knot" is "1 knot", but "Step 1.2" is not "Step 12"."""
+    """Keeps the numbers apart, so "1° knot" equals "1 knot", but "Step 1.2" is not "Step 12"."""
     return folded(name), re.findall(r"\d+", name)
 
 
 def class_index(task: Task, cell: str) -> int | None:
-    """By its name, or by the number that the dataset gives it."""
+    """The position of the class that a cell gives by its name or by its id, or None."""
     if cell not in task.classes and (number := whole_number(cell)) is not None:
         return task.ids.index(number) if number in task.ids else None
     return class_named(task, cell)
@@ -49,8 +52,10 @@ def is_no_label(cell: str) -> bool:
 def read_classes(
     table: Table, column: int, task: Task, aliases: Mapping[str, str] | None = None
 ) -> IntArray:
-    """Each row's position in `task.classes`, or NO_LABEL. `aliases` has folded other spellings."""
+    """Each row's position in `task.classes`, or NO_LABEL.
 
+    `aliases` gives the class for other spellings. Its keys must have passed through `folded`.
+    """
     cells, known = table.text(column), {}
     for cell in dict.fromkeys(cells):
         position = class_index(task, (aliases or {}).get(folded(cell), cell))

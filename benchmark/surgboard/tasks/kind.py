@@ -29,24 +29,33 @@ Prior = Callable[[IntArray, Size], Prediction]
 
 
 class TaskKind(ABC):
-    """A subclass gives `name`, `metrics`, `tally` and `score`.
+    """The base class for a kind of task. A kind checks, scores, reads and writes predictions.
 
-    The other methods suit a kind whose labels and predictions have a row for each keyframe: one
-    number, or one for each class if the task has classes. Wherever a method takes `labels`, they
-    are one surgery's, as `video.labels(task)` gives them.
+    A subclass must give `name`, `metrics`, `tally` and `score`. The defaults of the other methods
+    suit labels and predictions that have a row for each keyframe. A row is one number, or one
+    number for each class if the task has classes.
+
+    In these methods, `labels` are one surgery's, as `video.labels(task)` gives them, unless the
+    method says otherwise. `keyframes` are frame numbers. `size` is the frames' width and height in
+    pixels, or None if that is unknown.
     """
 
     name: str
+    """The name by which a task asks for this kind, such as "multi-class"."""
     metrics: Mapping[str, Metric]
-    """The first that can rank does so, unless a dataset names another."""
+    """Each metric by its name. The first that can rank is the default for ranking."""
     answered_as = ""
-    """For a variant that only scores in another way: the kind that methods take it for."""
+    """Set this if the kind differs from another kind only in how it scores. It is that other kind's
+    name, which methods then see as `task.kind`.
+    """
     holder: type = FrameLabels
-    """The form in which a surgery holds its labels."""
+    """The class in which a surgery holds its labels: FrameLabels, BoxLabels or MaskLabels."""
     labels_name_classes = False
-    """Whether each cell of its column in a table is a class, so that the cells tell the classes."""
+    """Whether each cell of its label column is a class. If so, a dataset can find the list of
+    classes from the cells.
+    """
     instance_unit = "keyframes"
-    """What `instances` counts."""
+    """What `instances` counts, such as "keyframes" or "boxes"."""
     first_id = 0
     """The number of the first class in files, unless a task says otherwise."""
 
@@ -59,24 +68,34 @@ class TaskKind(ABC):
 
     @abstractmethod
     def tally(self, labels: Any, prediction: Any, task: Task) -> Any:
-        """All that the scores need of one surgery. It is worked out once."""
+        """Works out all that `score` needs to know of one surgery, in any form.
+
+        `prediction` has passed `check`. The result is called a tally, and is used many times.
+        """
 
     @abstractmethod
     def score(self, tallies: Sequence[Any], task: Task) -> Scores:
-        """The scores of any one or more surgeries. Intervals come from leaving some out."""
+        """The scores of one or more surgeries together, from the tally of each.
+
+        It is called for a whole fold, for each surgery alone, and for the fold with some surgeries
+        left out, which gives the intervals. So it must not change the tallies.
+        """
 
     def further_metrics(
         self, labels: Sequence[Any], predictions: Sequence[Any]
     ) -> dict[str, float]:
-        """Slow metrics from 0 to 1, which only `bench score --coco` asks for."""
+        """Slow metrics from 0 to 1, which only `bench score --coco` asks for.
+
+        `labels` and `predictions` have an entry for each surgery of a fold.
+        """
         return {}
 
     def panels(self, tallies: Mapping[str, Any], task: Task) -> list[Panel]:
-        """What a method's page shows of one fold, from the tally of each surgery."""
+        """The charts of one fold for a method's page. `tallies` has each surgery's, by name."""
         return []
 
     def mistakes(self, labels: Any, prediction: Any, task: Task) -> Iterable[Mistake]:
-        """The keyframes of one surgery that `bench show` chooses from."""
+        """The wrongly predicted keyframes of one surgery. `bench show` draws the worst."""
         if np.shape(labels) != np.shape(prediction):
             return
         gaps = np.abs(prediction - labels.astype(float)).reshape(len(labels), -1).sum(axis=1)
@@ -87,14 +106,15 @@ class TaskKind(ABC):
     # Labels
 
     def check_labels(self, labels: Any, task: Task, keyframes: IntArray, size: Size) -> None:
-        """Raises InputError for labels on which a score would mean nothing."""
+        """Raises InputError if the labels cannot be scored, as when their shape is wrong."""
         check_array(labels, "biuf", self.shape(task, len(keyframes)), "its labels")
         finite(labels, keyframes, "its labels")
 
     def label_columns(self, task: Task, column: str) -> list[str]:
-        """The titles of the columns that hold its labels in a lab's table.
+        """The titles of the columns that hold this task's labels in a label table.
 
-        `column` is the task's name, or what `bench.toml` gives, where * stands for a class.
+        `column` is the task's name, or the title that `bench.toml` gives. A * in it stands for the
+        name of each class.
         """
         if not task.classes:
             return [column]
@@ -103,41 +123,50 @@ class TaskKind(ABC):
     def read_labels(
         self, table: "Table", columns: Sequence[int], task: Task
     ) -> tuple[Array, BoolArray]:
-        """The labels in those columns, and which rows have any."""
+        """Reads the columns at these positions of a label table.
+
+        It returns the labels, with a row for each row of the table, and booleans [rows] that say
+        which rows have a label.
+        """
         from surgboard.tasks.label_cells import read_numbers
 
         values, labelled = read_numbers(table, columns)
         return values.reshape(self.shape(task, len(table))), labelled
 
     def held(self, labels: Any) -> Labels:
-        """From labels that are given in Python to the form in which a surgery holds them."""
+        """Turns the labels that `surgboard.score` is given for one surgery into a `holder`."""
         values = numeric(labels, "its labels")
         return FrameLabels(np.arange(len(np.atleast_1d(values))), values)
 
     def instances(self, labels: Any, task: Task) -> IntArray:
-        """How often each class is true. Unlike the others, it takes what the surgery holds."""
+        """How often each class is true in one surgery, [classes]. `labels` is a `holder`."""
         if not task.classes:
             return np.zeros(0, dtype=np.int64)
         return np.count_nonzero(labels.classes, axis=0)
 
     def relabelled(self, labels: Any, positions: IntArray, task: Task) -> Labels:
-        """What a surgery of another dataset holds, in the classes of this task.
+        """Translates the labels of another dataset's surgery into the classes of `task`.
 
-        `positions` has the place of each of that dataset's classes among them, or -1.
+        `labels` and the result are each a `holder`. For each class of the other dataset,
+        `positions` gives its position in `task.classes`, or -1 if it has none.
         """
         return FrameLabels(labels.keyframes, moved_columns(labels.classes, positions, task))
 
     def digest(self, labels: Any, task: Task, size: Size) -> str:
-        """Of what a surgery holds. Results go stale when it changes."""
+        """A hash of one surgery's `holder`. Stored results become stale when it changes."""
         return digest(labels)
 
     # Predictions
 
     def shape(self, task: Task, keyframes: int) -> tuple[int, ...]:
+        """The shape of one video's prediction, given the number of its keyframes."""
         return (keyframes, len(task.classes)) if task.classes else (keyframes,)
 
     def check(self, prediction: Any, task: Task, keyframes: IntArray, size: Size) -> Prediction:
-        """One video's prediction in its plain form. Raises InputError if it cannot be scored."""
+        """Checks what `predict` returned for one video, and returns it in the form for `tally`.
+
+        Raises InputError if it cannot be scored.
+        """
         what = f"{task.name} {'scores' if task.classes else 'predictions'}"
         values, expected = numeric(prediction, what), self.shape(task, len(keyframes))
         if values.shape == (len(keyframes),) and len(task.classes) == 1:
@@ -150,10 +179,13 @@ class TaskKind(ABC):
         return finite(values, keyframes, what)
 
     def check_together(self, predictions: Sequence[Any], task: Task) -> None:  # noqa: B027
-        """For what shows only among the checked predictions of a whole fold."""
+        """Raises InputError for a fault that shows only in a whole fold's checked predictions."""
 
     def doubts(self, given: Any, checked: Any, task: Task, size: Size) -> list[str]:
-        """What `bench check` reports of a prediction that could be scored, but looks wrong."""
+        """Warnings for `bench check` about a prediction that can be scored, but looks wrong.
+
+        `given` is what `predict` returned, and `checked` is what `check` made of it.
+        """
         return []
 
     def nothing(self, task: Task) -> Prediction:
@@ -173,28 +205,34 @@ class TaskKind(ABC):
         return [("values", prediction)]
 
     def from_arrays(self, arrays: Mapping[str, Array]) -> Prediction:
-        """The reverse. Each array is read from disk when it is looked up."""
+        """The reverse of `to_arrays`. Each array is read from disk when it is looked up."""
         return arrays["values"]
 
     def segments(self, prediction: Any) -> IntArray | None:
-        """Each keyframe's class, if `bench predict` can make a timeline of them."""
+        """Each keyframe's class for the timeline of `bench predict`, or None for no timeline."""
         return None
 
-    # The floor
+    # The baseline that sees no frames
 
     def prior(self, labels: Sequence[Any], sizes: Sequence[Size], task: Task) -> Prior:
-        """What `class-prior` predicts, from the labels and frame size of each training video."""
+        """Trains the baseline `class-prior` on the labels and frame size of each training video.
+
+        It returns a function that takes a video's keyframes and size, and gives a prediction.
+        """
         row = self.usual_row(np.concatenate(labels), task)
         return lambda keyframes, size: np.repeat([row], len(keyframes), axis=0)
 
     def usual_row(self, labels: Array, task: Task) -> Any:
-        """The best guess for any keyframe, from all the training keyframes' labels."""
+        """What `prior` predicts for every keyframe, from the labels of all training keyframes."""
         return labels.mean(axis=0)
 
     # Files. Their readers take long to import, and most commands need none of them.
 
     def formats(self, task: Task) -> "Mapping[str, Format]":
-        """By the name that `bench export --format` takes. The first is the usual one."""
+        """Its formats of prediction files, by the name that `bench export --format` takes.
+
+        The first is the default.
+        """
         from surgboard.tasks.formats.numpy_files import ARRAYS
         from surgboard.tasks.formats.row_tables import ClassTable, NumberTable
         from surgboard.tasks.formats.table import table_format
@@ -204,19 +242,22 @@ class TaskKind(ABC):
 
     @property
     def intake(self) -> "IntakeRules":
-        """How rows from files become predictions, and how a misreading of them shows."""
+        """The rules that turn rows from files into predictions, and notice misread files."""
         from surgboard.tasks.formats.intake_rules import IntakeRules
 
         return IntakeRules()
 
     def ranking_metric(self, *wanted: str) -> str:
-        """The first of these that it has and that can rank, or else its own first."""
+        """The first of the `wanted` metrics that can rank, or else the kind's default."""
         ranking = [name for name, metric in self.metrics.items() if metric.can_rank]
         return next(name for name in (*wanted, *ranking) if name in ranking)
 
 
 def moved_columns(rows: Array, positions: IntArray, task: Task) -> Array:
-    """With a column for each of the task's classes. One that `positions` lacks is all 0."""
+    """Moves column i of `rows` to column `positions[i]`, or drops it if that is -1.
+
+    The result is [rows, task's classes]. A column that receives nothing is all 0.
+    """
     if rows.shape[1:] != positions.shape:
         raise InputError(f"the {task.name} classes differ, and its kind cannot join them by name.")
     moved = np.zeros((len(rows), len(task.classes)), dtype=rows.dtype)
@@ -226,10 +267,10 @@ def moved_columns(rows: Array, positions: IntArray, task: Task) -> Array:
 
 
 def check_kind(kind: TaskKind) -> None:
-    """What a plugin's kind must declare."""
+    """Raises InputError if a plugin's kind lacks a name or a metric that can rank."""
     name, metrics = getattr(kind, "name", None), getattr(kind, "metrics", None)
     if not isinstance(name, str) or not name:
-        raise InputError(f"{type(kind).__name__} needs a name.")
+        raise InputError(f'{type(kind).__name__} needs a name. Add name = "my-kind" to the class.')
     if not isinstance(metrics, Mapping) or not all(
         isinstance(metric, Metric) for metric in metrics.values()
     ):

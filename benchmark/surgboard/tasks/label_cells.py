@@ -13,7 +13,7 @@ _ABSENT = {"0", "false", "no", "n", "falsch", "faux"}
 
 
 def read_numbers(table: Table, columns: Sequence[int]) -> tuple[FloatArray, BoolArray]:
-    """Values [rows, columns], and which rows have any. A negative number is a number here."""
+    """Values [rows, columns], and which rows have any. Negative numbers count as labels here."""
 
     def parse(cell: str) -> float | None:
         return np.nan if cell in MISSING else as_number(cell)

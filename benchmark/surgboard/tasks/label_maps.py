@@ -117,11 +117,8 @@ class PaintedMap(Struct, frozen=True, tag=True):
                 raise ValueError(f"its size is {segmentation['size']}, not [{height}, {width}]")
             elif isinstance(segmentation["counts"], list):
                 segmentation = mask.frPyObjects(segmentation, height, width)
-            # It would leave the pixels that short runs do not reach as they lie in memory.
-            whole = mask.frPyObjects(
-                {"size": [height, width], "counts": [0, height * width]}, height, width
-            )
-            if _run_total(segmentation["counts"]) != _run_total(whole["counts"]):
+            # If the runs are too short, pycocotools leaves random values in the other pixels.
+            if _run_total(segmentation["counts"]) != height * width:
                 raise ValueError("its runs do not add up to the frame")
             with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
                 return mask.decode(segmentation)
@@ -145,11 +142,11 @@ def _polygons(segmentation: Any) -> list[list[float]]:
 
 
 def _run_total(counts: str | bytes) -> int:
-    """The pixels that COCO's compressed runs cover. Each number is in groups of five bits."""
+    """The number of pixels that COCO's compressed runs cover, or -1 if a run is negative."""
     runs: list[int] = []
     number = shift = 0
     for byte in counts.encode() if isinstance(counts, str) else counts:
-        group = byte - 48
+        group = byte - 48  # five bits of a number, and a sixth that says whether more follow
         number |= (group & 0x1F) << shift
         shift += 5
         if not group & 0x20:
@@ -229,7 +226,7 @@ def read_png(file: str | IO[bytes], place: object) -> Array:
                 raise InputError(f"{place} is beyond the limit of {MOST_PIXELS:,} pixels.")
             pixels = np.asarray(image)
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
-        raise InputError(f"{place} is missing, damaged or no PNG file. Copy it again.") from None
+        raise InputError(f"{place} is missing, damaged or not a PNG. Copy it again.") from None
     if pixels.ndim == 2:
         return pixels.astype(np.uint8) if pixels.dtype == bool else pixels
     if pixels.shape[2] == 2:  # grey with transparency
@@ -243,7 +240,7 @@ def read_png(file: str | IO[bytes], place: object) -> Array:
 
 
 def values_and_size(path: str) -> tuple[list[int], tuple[int, int]]:
-    """What a PNG file holds, and its width and height."""
+    """The distinct values in a PNG file, and its width and height."""
     pixels = read_png(path, path)
     values = np.unique(pixels.ravel()[runs_of(pixels)[0]])
     return values.tolist(), (pixels.shape[1], pixels.shape[0])
@@ -258,7 +255,7 @@ def as_png(pixels: Pixels) -> bytes:
 
 
 def translated(pixels: Array, values: dict[int, int] | None, place: object) -> Pixels:
-    """From a file's values to labels."""
+    """Turns a file's pixel values into labels. `values` has the label for each, or is None."""
     if values is None and pixels.dtype == np.uint8:
         return np.ascontiguousarray(pixels)
     starts, lengths = runs_of(pixels)
@@ -291,7 +288,7 @@ def runs_of(*maps: Array) -> tuple[IntArray, IntArray]:
 
 
 def in_threads(work: Callable[..., T], *sources: Sequence[Any]) -> list[T]:
-    """As `map`. Decoding releases Python's lock, and each thread holds one map at a time."""
+    """Like `map`, but in threads. Decoding releases Python's lock, so this is faster."""
     if len(sources[0]) < 8:
         return list(map(work, *sources))
     # Once it has freed a block this large, glibc keeps freed memory for reuse. Otherwise it hands

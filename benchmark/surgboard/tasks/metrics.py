@@ -10,33 +10,46 @@ SHARE = (0.0, 1.0)
 
 @dataclass(frozen=True)
 class Metric:
+    """Describes one metric of a kind: its title, its range and which way is better.
+
+    It computes nothing. The values come from `TaskKind.score`.
+    """
+
     title: str
+    """What tables call it, such as "mAP"."""
     definition: str
     """One sentence, which readers see beside the figures."""
     _: KW_ONLY
     higher_is_better: bool = True
+    """False for an error, where the lowest value ranks first."""
     range: tuple[float, float] | None = None
-    """A metric that runs from 0 to 1 is shown in percent, and its intervals stay in that range."""
+    """Its lowest and highest possible value. A score outside them is refused. A metric that runs
+    from 0 to 1 is shown in percent, and its intervals stay in that range.
+    """
     can_rank: bool = True
-    """False for a figure that is only there to set beside others, such as a standard deviation."""
+    """False if it is only shown and never ranks methods, as for a standard deviation."""
 
     @property
     def is_share(self) -> bool:
+        """Whether it runs from 0 to 1, and so is shown in percent."""
         return self.range is not None and tuple(self.range) == SHARE
 
     @property
     def factor(self) -> int:
-        """By which a figure is multiplied for readers."""
+        """What a value is multiplied by when it is shown: 100 for percent, or else 1."""
         return 100 if self.is_share else 1
 
     def merit(self, value: float) -> float:
-        """The value, with the sign that makes more of it better."""
+        """The value, or its negative if lower is better. So a higher result is always better."""
         return value if self.higher_is_better else -value
 
     def shown(
         self, value: float | None, spread: float | None = None, *, short: bool = False
     ) -> str:
-        """For readers. `short` drops a digit, as the bounds of an interval do."""
+        """The value as text, such as "52.10", or "52.10 ± 1.30" with a `spread`.
+
+        None gives a dash. `short` gives one decimal fewer, as for the ends of an interval.
+        """
         if value is None:
             return DASH
         text = self._written(value, short)
@@ -52,19 +65,24 @@ class Metric:
 
 
 class Scores(Struct, frozen=True):
-    """Of one task on some surgeries."""
+    """The scores of one task on some surgeries. A share runs from 0 to 1, not to 100."""
 
     metrics: dict[str, float]
-    """A metric that these predictions do not have is left out."""
+    """Each metric's value, by its name. A metric that is undefined for these predictions is left
+    out, as mAP is for labels without scores.
+    """
     by_class: dict[str, list[float | None]] = {}
-    """For the metrics that have them: each class's value, or None where it has none."""
+    """By metric, a value for each class in the order of `task.classes`, or None where it is
+    undefined. Not every metric has such values.
+    """
     instances: list[int] = []
-    """How often each class is true."""
+    """How often each class is true, in the order of `task.classes`."""
 
     @property
     def classes_scored(self) -> int:
+        """The number of classes that are true at least once."""
         return sum(count > 0 for count in self.instances)
 
     def shown_by_class(self, wanted: str) -> str | None:
-        """That metric if it has a value for each class, or else the first that has."""
+        """`wanted` if that metric is in `by_class`, or else the first that is, or else None."""
         return wanted if wanted in self.by_class else next(iter(self.by_class), None)

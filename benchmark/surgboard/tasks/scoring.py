@@ -18,7 +18,7 @@ from surgboard.tasks.task import Task
 PROTOCOL = 2
 """Raising this makes every workspace score its stored predictions again."""
 MOST_GROUPS = 50
-"""Each one that is left out scores the fold again, so more would take quadratic time."""
+"""The fold is scored again for each group that is left out, so many groups would be slow."""
 _ROUNDING = 1e-9
 
 BySurgery = dict[str, float | None]
@@ -28,8 +28,9 @@ class SurgeryScores(Struct, frozen=True):
     """By metric, then by surgery. None where a score is undefined."""
 
     alone: dict[str, BySurgery]
+    """The score of that surgery alone."""
     without: dict[str, BySurgery]
-    """θ: the fold's score with that surgery left out, or that group of surgeries."""
+    """The fold's score with that surgery left out, or that group of surgeries."""
 
 
 def score(
@@ -37,10 +38,11 @@ def score(
     labels: Sequence[Any] | Mapping[str, Any],
     predictions: Sequence[Any] | Mapping[str, Any],
 ) -> Scores:
-    """The board's scores of any surgeries, from the labels and the prediction of each.
+    """Scores predictions for any surgeries, with the same code that scores a fold for the board.
 
-    Give two lists in the same order, or two dicts by surgery. Labels are as `video.labels(task)`
-    gives them, and predictions as `predict` returns them.
+    Give two lists in the same order, or two dicts by the surgery's name. Each surgery's labels are
+    as `video.labels(task)` gives them, and its prediction is as `predict` returns it. Raises
+    InputError if they cannot be scored.
     """
     true, given = _by_surgery(labels), _by_surgery(predictions)
     if true.keys() != given.keys() or not true:
@@ -80,7 +82,7 @@ def tally_surgeries(
 
 
 def score_tallies(task: Task, tallies: Sequence[Any]) -> Scores:
-    """What the kind returns, as plain numbers and without those that are undefined."""
+    """The kind's scores as plain numbers, without the metrics that are undefined."""
     with faults_of_kind(task):
         found, known = task.rules.score(tallies, task), task.rules.metrics
         if not isinstance(found, Scores):
@@ -112,7 +114,7 @@ def _checked(metrics: Mapping[str, Metric], name: str, value: float | None) -> f
 
 @contextlib.contextmanager
 def faults_of_kind(task: Task) -> Iterator[None]:
-    """A fault in a plugin's kind must not stop every command with a traceback."""
+    """Turns any exception in a kind's code into an InputError, so users see no traceback."""
     try:
         yield
     except InputError:
@@ -126,6 +128,8 @@ def faults_of_kind(task: Task) -> Iterator[None]:
 def score_surgeries(
     task: Task, tallies: Mapping[str, Any], groups: Mapping[str, str]
 ) -> SurgeryScores:
+    """Scores each surgery alone, and the fold without each group. `groups` goes by surgery."""
+
     def metrics_of(names: Sequence[str]) -> Mapping[str, float]:
         return score_tallies(task, [tallies[name] for name in names]).metrics if names else {}
 
@@ -145,7 +149,10 @@ def score_surgeries(
 
 
 def jackknife_groups(groups: Mapping[str, str]) -> dict[str, list[str]]:
-    """The surgeries that are left out together, from the group of each."""
+    """From each surgery's group to the lists of surgeries that are left out together.
+
+    More than MOST_GROUPS groups are merged into that many parts, always in the same way.
+    """
     names = sorted(set(groups.values()))
     if len(names) > MOST_GROUPS:
         shuffled = sorted(names, key=digest)

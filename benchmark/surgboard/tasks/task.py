@@ -20,18 +20,27 @@ USUAL_KINDS = {
 
 @dataclass(frozen=True, init=False)
 class Task:
-    """One task of one dataset. Score columns and labels follow the order of `classes`."""
+    """One task of one dataset, such as recognising phases.
+
+    For example: `Task("gesture", ["cut", "sew"], kind="multi-class")`.
+    """
 
     name: str
+    """What commands, files and methods call it, such as "phase"."""
     classes: tuple[str, ...]
+    """The names of its classes. Score columns follow this order, and a label is a position in it,
+    from 0.
+    """
     ids: tuple[int, ...]
-    """The number by which the dataset's own files call each class."""
+    """The number that the dataset's own files give each class."""
     kind: str
     """What its labels and predictions look like, such as "multi-class"."""
     metric: str = field(compare=False)
-    """The metric that ranks it. A dataset fills this in where it is left empty."""
+    """The name of the metric that ranks it. If it is empty, the dataset chooses one."""
     scored_as: str = field(compare=False)
-    """The name of the kind that scores it. That differs from `kind` for a variant of a kind."""
+    """The name of the kind that scores it. It is `kind`, except for a variant of a kind: "triplets"
+    scores a task whose `kind` is "multi-label".
+    """
 
     def __init__(
         self,
@@ -42,6 +51,11 @@ class Task:
         metric: str = "",
         scored_as: str = "",
     ) -> None:
+        """`kind` is the name of a kind, or a `TaskKind`.
+
+        The tasks phase, step, instrument and action need no `kind`. Without `ids`, the classes are
+        numbered from 0, or from 1 for masks.
+        """
         check_task_name(name)
         if kind is None and name not in USUAL_KINDS:
             raise InputError(f'The task {name!r} needs a kind, such as kind="multi-class".')
@@ -57,7 +71,7 @@ class Task:
 
     @property
     def rules(self) -> "TaskKind":
-        """The kind itself: it checks, scores, reads and writes this task's predictions."""
+        """Its `TaskKind`, which checks, scores, reads and writes this task's predictions."""
         if (rules := self._known_rules()) is None:
             raise InputError(
                 f"The task {self.name} is of the kind {self.scored_as!r}, which is not built in. "
@@ -69,29 +83,32 @@ class Task:
 
     @property
     def has_boxes(self) -> bool:
+        """Whether its kind is "boxes", so that a prediction is `Boxes`."""
         return self.kind == "boxes"
 
     @property
     def title(self) -> str:
+        """Its name for a heading, with a capital letter. An abbreviation is all in capitals."""
         if len(self.name) <= 4 and self.name.isascii() and not set(self.name) & set("aeiouy"):
             return self.name.upper()  # an abbreviation, such as cvs
         return self.name[0].upper() + self.name[1:]
 
     def with_rules(self, rules: "TaskKind", on_use: Callable[[], None] | None = None) -> "Task":
-        """The same task, tied to its kind. `on_use` is called whenever the kind is asked for."""
+        """A copy of the task that uses this kind. `on_use` is called whenever `rules` is read."""
         task = self._copy()
         task._use(rules)
         task._set(_on_use=on_use)
         return task
 
     def ranked_by(self, metric: str) -> "Task":
+        """A copy of the task that is ranked by the metric with this name."""
         task = self._copy()
         task._set(metric=metric)
         return task
 
     def __getstate__(self) -> dict[str, Any]:
         """A plugin's kind cannot be pickled, so only its name is."""
-        return {own.name: getattr(self, own.name) for own in fields(self)}
+        return {item.name: getattr(self, item.name) for item in fields(self)}
 
     def __deepcopy__(self, memo: object) -> "Task":
         return self
@@ -107,7 +124,7 @@ class Task:
         return vars(self).get("_rules") or KINDS.get(self.scored_as)
 
     def _use(self, rules: "TaskKind") -> None:
-        # The kind is no field, so that a task stays a plain value that can be sent to a job.
+        # The kind is not a field, so that a task stays a plain value that can be sent to a job.
         self._set(kind=rules.answered_as or rules.name, scored_as=rules.name, _rules=rules)
 
     def _set(self, **values: Any) -> None:
@@ -128,6 +145,6 @@ def task_name(task: Task | str) -> str:
 
 
 def in_task_order(names: Iterable[str]) -> tuple[str, ...]:
-    """PSI-AVA's four first, then by name. So no edit to the order of a list changes a fit."""
+    """PSI-AVA's four tasks first, then by name. So reordering a list never changes a fit."""
     names = set(names)
     return (*(name for name in USUAL_KINDS if name in names), *sorted(names - set(USUAL_KINDS)))

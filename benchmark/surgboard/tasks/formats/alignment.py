@@ -21,6 +21,8 @@ from surgboard.tasks.task import Task
 
 @dataclass(frozen=True)
 class FoldPredictions:
+    """One task's checked predictions for one fold. `truth` and `surgeries` go by surgery."""
+
     fold: str
     task: Task
     truth: dict[str, Labels]
@@ -39,13 +41,15 @@ def align(files: list[Parsed], fold: TestedFold, reading: Reading) -> FoldPredic
         if intake.needs_every_keyframe:
             _refuse_gaps(given, {name: expected.get(name, truth[name].keyframes) for name in truth})
         found: dict[str, Prediction] = dict.fromkeys(truth, kind.nothing(task))
-        for name, own in rows.items():
+        for name in rows:
             try:
-                keyframes = truth[name].keyframes
-                found[name] = intake.on_keyframes(own, given[name], expected[name], keyframes, task)
+                found[name] = intake.on_keyframes(
+                    rows[name], given[name], expected[name], truth[name].keyframes, task
+                )
             except InputError as error:
                 raise InputError(f"in {name}, {error}") from None
-        labels, predictions = [own.values for own in truth.values()], list(found.values())
+        labels = [held.values for held in truth.values()]
+        predictions = list(found.values())
         kind.check_together(predictions, task)
         notes = intake.review(labels, predictions)
         _review_order(files, truth, found, reading)
@@ -67,6 +71,7 @@ def align(files: list[Parsed], fold: TestedFold, reading: Reading) -> FoldPredic
 
 
 def _merged(files: list[Parsed], fold: TestedFold) -> dict[str, Rows]:
+    """Each test surgery's rows. Refuses two files that predict the same surgery."""
     owners: dict[str, Parsed] = {}
     for file in files:
         for name in (name for name in file.surgeries if name in fold.test):
@@ -82,16 +87,16 @@ def _merged(files: list[Parsed], fold: TestedFold) -> dict[str, Rows]:
 
 
 def _numbers(rows: Mapping[str, Rows], task: Task, reading: Reading) -> tuple[Numbers, Numbers]:
-    """The number of each row, and of each keyframe, as the files count."""
+    """By surgery, the numbers of its rows and of its keyframes, both as the files count."""
     stated = Numbering.parse(reading.hints.numbering) if reading.hints.numbering else None
     given = {}
-    for name, own in rows.items():
-        if own.frame is not None:
-            given[name] = own.frame
+    for name, surgery_rows in rows.items():
+        if surgery_rows.frame is not None:
+            given[name] = surgery_rows.frame
             how = f"numbered {(stated or Numbering()).described()}"
         else:
             surgery = reading.dataset.by_name[name]
-            given[name] = number_rows(surgery, task, len(own), stated)
+            given[name] = number_rows(surgery, task, len(surgery_rows), stated)
             if len(given[name]) == len(surgery.labels[task.name].keyframes):
                 how = "not numbered; there is a row for each keyframe, in order"
             else:
@@ -121,12 +126,12 @@ def _review_order(
     found: Mapping[str, Prediction],
     reading: Reading,
 ) -> None:
-    """Files that name their classes, and an order that the user states, are taken as they are."""
+    """Checks the class order, unless the files name their classes or the user stated it."""
     numbered = [file for file in files if file.order and not file.order.is_stated]
     names = {name for file in numbered for name in file.surgeries if name in truth}
     if names and (order := numbered[0].order):
         task = order.task
         has_gaps = order.numbers[-1] - order.numbers[0] >= len(order.numbers)
-        own = {name: labels for name, labels in truth.items() if name in names}
+        covered = {name: labels for name, labels in truth.items() if name in names}
         with_numbers = has_gaps or task.name in reading.first_numbers
-        review_class_order(reading.dataset, order, own, found, with_numbers=with_numbers)
+        review_class_order(reading.dataset, order, covered, found, with_numbers=with_numbers)

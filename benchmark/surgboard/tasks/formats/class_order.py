@@ -29,12 +29,15 @@ class OtherFirstNumber(InputError):
 
 @dataclass(frozen=True)
 class ClassOrder:
+    """Which class each number in a file stands for."""
+
     task: Task
     numbers: Sequence[int]
     """The numbers that the file gives the classes, rising."""
     positions: Sequence[int | None]
-    """For each of those, the position in `task.classes`."""
+    """For each number, its position in `task.classes`, or None if it stands for no class."""
     is_stated: bool = False
+    """Whether the user gave this order with `--classes`."""
 
     def labels(self, numbers: Array, place: str) -> IntArray:
         """From the file's class numbers to positions in `task.classes`."""
@@ -107,7 +110,7 @@ class StatedClasses:
             return cls(items, None)
         names = dict(sorted((int(match[1]), match[2].strip()) for match in numbered))
         if len(names) < len(items):
-            raise InputError("--classes gives one number to two classes.")
+            raise InputError("--classes gives one number to two classes. Give each its own number.")
         return cls(list(names.values()), list(names))
 
     def positions(self, task: Task) -> list[int | None]:
@@ -128,7 +131,7 @@ class StatedClasses:
 def refuse_other_class_list(
     place: str, names: Sequence[str], orders: Iterable[ClassOrder | None]
 ) -> None:
-    """A list of the classes that comes with the predictions says how those are numbered."""
+    """Refuses predictions that come with a list of classes in another order than was read."""
     listed = StatedClasses(names, None)
     for order in orders:
         if not order or order.is_stated or listed.misfit(order.task):

@@ -21,7 +21,7 @@ from surgboard.tasks.task import Task
 
 _ANNOTATION_FILE = re.compile(r'\s*\{\s*"(info|licenses|images|annotations|\w*categories|type)"')
 LIST_OF_ENTRIES = re.compile(r'\s*\[\s*\{\s*"[^"]*\d[^"]*"\s*:\s*\{')
-"""A list of objects that go by the names of frames, which is no COCO file."""
+"""The start of a list of objects whose keys are frame names. That is TAPIS's JSON, not COCO."""
 
 
 def claims_coco(path: Path, reading: Reading) -> bool:
@@ -107,14 +107,19 @@ def _check_entries(path: Path, rows: list[Annotation], needs: str) -> None:
         names_no_image = (row.image_id, row.image_name, row.file_name) == (None, None, None)
         if not getattr(row, needs) or row.category_id is None or names_no_image:
             raise InputError(
-                f"{path}: the entry at index {at} is no COCO result. Each needs image_id, "
+                f"{path}: the entry at index {at} is not a COCO result. Each needs image_id, "
                 f"category_id, {needs} and score."
             )
 
 
 def result_entries(to: Destination) -> Callable[[str, int, int, float], dict[str, Any]]:
-    """Makes a result from its surgery, frame, class position and score. It lacks only its shape."""
-    places = [(name, number) for name, own in to.keyframes.items() for number in own.tolist()]
+    """A function that makes a COCO result from a surgery, frame, class position and score.
+
+    The caller adds the `bbox` or the `segmentation`.
+    """
+    places = [
+        (name, number) for name, keyframes in to.keyframes.items() for number in keyframes.tolist()
+    ]
     ids: dict[Place, int | str] = {place: id for id, place in to.image_ids.items()}
     if not ids.keys() >= set(places):
         ids = {place: id for id, place in enumerate(places, 1)}
@@ -136,7 +141,10 @@ def frame_name(surgery: str, number: int) -> str:
 
 
 def _places(path: Path, rows: list[Annotation], reading: Reading) -> list[Place]:
-    """By each result's image name, or its image id, which may be a file's stem."""
+    """Each result's surgery and frame, from its image name or else its image id.
+
+    An id that is text may be the name of the image's file, without the suffix.
+    """
     known = {id for ids in reading.dataset.image_ids.values() for id in ids}
     by_name: dict[object, Place | None] = {}
     for row in rows:
@@ -145,9 +153,9 @@ def _places(path: Path, rows: list[Annotation], reading: Reading) -> list[Place]
         if row.image_name:
             by_name[key] = reading.locate(path, row.image_name)
         else:
-            stem = (
-                row.image_id if isinstance(row.image_id, str) and row.image_id not in known else ""
-            )
+            stem = ""
+            if isinstance(row.image_id, str) and row.image_id not in known:
+                stem = row.image_id
             by_name[key] = reading.place(row.file_name or stem)
     unnamed = {row.image_id for row in rows if not by_name[_image_key(row)]}
     ids = _ids(path, unnamed, reading) if unnamed else {}
@@ -159,6 +167,7 @@ def _image_key(row: Annotation) -> object:
 
 
 def _ids(path: Path, used: set[int | str | None], reading: Reading) -> ImageIds:
+    """The table of image ids that these results use: that of `--images`, or of one fold."""
     dataset, hints = reading.dataset, reading.hints
     files = {Path(file): read_json(Path(file), CocoFile) for file in hints.images}
     known = {

@@ -25,9 +25,11 @@ _DATA_SUFFIXES = (*TABLES, *ARRAY_SUFFIXES)
 def read_files(
     paths: Sequence[Path], reading: Reading, folder_format: Format | None = None
 ) -> list[Parsed]:
-    """A file that the user names must hold predictions. Others in a folder are left out by name.
+    """Reads the predictions in these files and folders.
 
-    A folder that `folder_format` claims is read whole, whatever the kinds of its tasks.
+    A file that the user names must hold predictions. Other files in a folder are left out, and
+    listed in the account. A folder that `folder_format` claims is read whole, whatever the kinds of
+    its tasks.
     """
     parsed: list[Parsed] = []
     together: dict[Format, list[Path]] = {}
@@ -41,7 +43,7 @@ def read_files(
         elif path != root and reading.titles.names_truth(name):
             skipped[path] = name, Unrecognised(f"{path} is named as true labels.")
             continue
-        elif format := next((own for own in by_frame if own.claims(path, reading)), None):
+        elif format := next((one for one in by_frame if one.claims(path, reading)), None):
             together.setdefault(format, []).append(path)
         else:
             try:
@@ -107,10 +109,14 @@ def _read_file(path: Path, reading: Reading, *, in_folder: bool) -> list[Parsed]
             f"{next(iter(reading.dataset.by_name))}_00025.txt is. Rename it, or add "
             f"{option('--ignore', path.name)}."
         )
-    formats = [own for own in reading.formats if not own.together and own.claims(path, reading)]
+    formats = [
+        format for format in reading.formats if not format.together and format.claims(path, reading)
+    ]
     if not formats:
         raise Unrecognised(_in_no_format(path, reading))
-    asked_for = [own for own in formats if reading.hints.task in reading.tasks_read_by(own)]
+    asked_for = [
+        format for format in formats if reading.hints.task in reading.tasks_read_by(format)
+    ]
     return [parsed for format in asked_for or formats for parsed in format.read([path], reading)]
 
 
@@ -132,20 +138,25 @@ def _in_no_format(path: Path, reading: Reading) -> str:
 
 
 def _is_named_as_other(path: Path, reading: Reading) -> bool:
-    own = set(words(path.stem)) - set(words(reading.names.find_within(path.stem) or ""))
-    if any(own == set(words(task)) for task in reading.dataset.task_names):
+    """Whether its name says that it is a log, a list of classes or the like."""
+    surgery = reading.names.find_within(path.stem) or ""
+    name_words = set(words(path.stem)) - set(words(surgery))
+    if any(name_words == set(words(task)) for task in reading.dataset.task_names):
         return False
     return (
         path.name in yolo.NAME_LISTS
-        or (len(own) == 1 and own <= _NOT_PREDICTIONS)
-        or ("log" in own and path.suffix.lower() == ".txt" and not reading.surgery_of(path))
+        or (len(name_words) == 1 and name_words <= _NOT_PREDICTIONS)
+        or ("log" in name_words and path.suffix.lower() == ".txt" and not reading.surgery_of(path))
     )
 
 
 def _refuse_unless_harmless(
     path: Path, root: Path, error: Unrecognised, reading: Reading, *, alone: bool
 ) -> None:
-    """A file for a surgery that cannot be read may be its real prediction, beside its labels."""
+    """Refuses a file that could not be read, unless it is safe to leave it out.
+
+    A file named after a surgery may be the real prediction, while its true labels lie beside it.
+    """
     holds_data = path.suffix.lower() in (*_DATA_SUFFIXES, ".json", ".gz") or foreign_format(path)
     is_for_surgery = reading.surgery_of(path) and not _is_named_as_other(path, reading)
     if path == root and (alone or (holds_data and not _is_named_as_other(path, reading))):

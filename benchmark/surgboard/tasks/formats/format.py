@@ -28,7 +28,7 @@ class Destination:
     task: Task
     keyframes: Mapping[str, IntArray]
     sizes: Mapping[str, Size]
-    """These two go by surgery."""
+    """`keyframes` and `sizes` go by the surgery's name."""
     image_ids: ImageIds = field(default_factory=dict)
 
     @property
@@ -40,13 +40,13 @@ class Destination:
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Format:
     suffixes: Sequence[str]
-    """For messages."""
+    """The endings of its files, which error messages list."""
     claims: "Callable[[Path, Reading], bool]"
     """Whether a path is in this format. Several formats may each read their part of one file."""
     read: "Callable[[Sequence[Path], Reading], list[Parsed]]"
     """Raises Unrecognised for a file that holds no predictions after all."""
     together: bool = False
-    """Whether `read` takes all its files at once, as where each holds one frame."""
+    """Whether `read` takes all its files at once, as it must if each file holds one frame."""
     write: Callable[[Keyed, Destination], Iterable[NamedFile]] | None = None
     template: Callable[[Destination], Iterable[NamedFile]] | None = None
     layout: "TableLayout | None" = None

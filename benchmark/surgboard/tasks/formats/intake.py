@@ -27,7 +27,7 @@ def take_in(
     account: Account,
     folder_format: Format | None = None,
 ) -> list[FoldPredictions]:
-    """Reads the files, and notes in `account` how."""
+    """Reads and checks prediction files, and notes in `account` how they were read."""
     reading = Reading(dataset, hints, account)
     reading.naming.check_roles(table_roles(reading))
     try:
@@ -41,7 +41,8 @@ def _counted_otherwise(
 ) -> list[FoldPredictions]:
     """Reads the files again as if they counted their classes from another number.
 
-    That settles it where the user gave the order. Otherwise it shows which advice is right.
+    If the user gave the order of the classes, that reading is used. Otherwise it only decides which
+    advice the error gives.
     """
     again = Reading(reading.dataset, reading.hints, Account())
     again.first_numbers[error.task.name] = error.first
@@ -65,7 +66,8 @@ def _take_files(
     paths: Sequence[Path], reading: Reading, folder_format: Format | None
 ) -> list[FoldPredictions]:
     hints, everything = reading.hints, read_files(paths, reading, folder_format)
-    for role in reading.naming.columns.keys() - reading.stated_roles:
+    if not_found := reading.naming.columns.keys() - reading.stated_roles:
+        role = min(not_found)
         raise InputError(
             f"--column {role}={reading.naming.columns[role]}: {first_few(paths)} has no such "
             f"column. {' '.join(reading.account.lines()[1:])}"
@@ -91,6 +93,7 @@ def _take_files(
 
 
 def _review_perfect_tasks(given: list[FoldPredictions], reading: Reading) -> None:
+    """Refuses a task that equals its true labels and is named like them, if others do not."""
     tasks = list(dict.fromkeys(part.task.name for part in given))
     if len(tasks) < 2 or not reading.named_like_labels:
         return
@@ -140,7 +143,10 @@ def _by_fold(parsed: list[Parsed], reading: Reading) -> list[FoldPredictions]:
         for fold in _folds_of(file, reading):
             groups.setdefault((file.task.name, fold.name), []).append(file)
     if not groups:
-        raise InputError(f"{parsed[0].place}: none of its surgeries has such labels to score it.")
+        raise InputError(
+            f"{parsed[0].place}: none of its surgeries has {parsed[0].task.name} labels, so it "
+            "cannot be scored. Give predictions for the test surgeries of that task."
+        )
     return [
         align(groups[task.name, fold.name], fold, reading)
         for task in reading.dataset.tasks

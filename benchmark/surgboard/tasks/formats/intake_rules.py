@@ -14,7 +14,10 @@ NEARLY_ALL = 0.99
 
 
 class IntakeRules:
-    """For predictions with a row for each keyframe. `labels` and `found` go by surgery."""
+    """The rules for predictions that have a row for each keyframe.
+
+    Where a method takes `labels` and `found`, they list each surgery's labels and prediction.
+    """
 
     needs_every_keyframe = True
     takes_labels = False
@@ -27,7 +30,11 @@ class IntakeRules:
     def on_keyframes(
         self, rows: Any, given: IntArray, expected: IntArray, keyframes: IntArray, task: Task
     ) -> Prediction:
-        """`given` numbers the rows, and `expected` the keyframes, both as the file counts."""
+        """One surgery's checked prediction for its keyframes, from a file's rows.
+
+        `given` has the number of each row, and `expected` that of each keyframe, as the file
+        counts.
+        """
         order = np.argsort(given, kind="stable")
         values = rows.values[order[positions_in(given[order], expected)[0]]]
         return task.rules.check(values, task, keyframes, None)
@@ -41,7 +48,7 @@ class IntakeRules:
         return None
 
     def confusion(self, labels: Sequence[Any], found: Sequence[Any], task: Task) -> IntArray | None:
-        """Counts by true and by predicted class, from which another class order shows."""
+        """Counts by true and by predicted class, which can reveal a wrong class order."""
         return None
 
     def classes_in_order(self, labels: Any) -> Array:
@@ -49,6 +56,7 @@ class IntakeRules:
         return np.zeros(0, dtype=np.int64)
 
     def equal_the_truth(self, labels: Sequence[Any], found: Sequence[Any]) -> bool:
+        """Whether nearly all of the predictions are exactly the true labels."""
         true, values = np.concatenate(labels), np.concatenate(found)
         if true.shape != values.shape:
             return False

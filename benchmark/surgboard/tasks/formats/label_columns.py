@@ -43,12 +43,14 @@ def find_label_columns(
 ) -> list[LabelColumn]:
     table = columns.table
     free = [at for at in columns.unused() if at not in table.untitled or not table.has_header]
-    found = [at for at in free if reading.titles.names_prediction(table.header[at])]
-    in_general = [at for at in free if reading.titles.names_label(table.header[at])]
-    found = found or [
-        at for at in in_general if reading.titles.task_in(table.header[at]) in possible
-    ]
-    found = found or [at for at in in_general if not reading.titles.task_in(table.header[at])]
+    task_of = [reading.titles.task_in(title) for title in table.header]
+    named_as_labels = [at for at in free if reading.titles.names_label(table.header[at])]
+    # The clearest titles come first: "pred", then "phase", then "label".
+    found = (
+        [at for at in free if reading.titles.names_prediction(table.header[at])]
+        or [at for at in named_as_labels if task_of[at] in possible]
+        or [at for at in named_as_labels if not task_of[at]]
+    )
     if not found and len(free) == 1 and not reading.titles.names_truth(table.header[free[0]]):
         tasks = [task for task in reading.dataset.tasks if task.name in possible]
         has_classes = any(holds_classes(table, free[0], task) for task in tasks)
@@ -61,23 +63,15 @@ def find_label_columns(
         )
     found = [_by_name_if_possible(columns, reading, possible, at) for at in found]
     # Beside `prediction`, a column named after a task holds the truth, and so tells the task.
-    told = [
-        task
-        for task in possible
-        if task in (reading.titles.task_in(table.header[at]) for at in in_general)
-    ]
-    return [
-        label_column(
-            columns, reading, told or possible, at, reading.titles.task_in(table.header[at]) or ""
-        )
-        for at in found
-    ]
+    titled_tasks = {task_of[at] for at in named_as_labels}
+    likely = [task for task in possible if task in titled_tasks] or possible
+    return [label_column(columns, reading, likely, at, task_of[at] or "") for at in found]
 
 
 def _by_name_if_possible(
     columns: Columns, reading: Reading, possible: Sequence[str], column: int
 ) -> int:
-    """Where `name` spells out the numbers in `class`, the names cannot be misread."""
+    """Prefers a column `name` that spells out this column's numbers: names cannot be misread."""
     tasks = [task for task in reading.dataset.tasks if task.name in possible]
     for other in columns.unused():
         is_name = columns.table.header[other].lower() == "name"
@@ -108,14 +102,14 @@ def label_column(
     order = reading.order(task)
     # Steps may be named "1", "1.5" and "2". Those are names, whatever their positions are.
     are_names = cells <= set(task.classes) and task.classes != tuple(map(str, task.ids))
-    return LabelColumn(
-        task, column, order if has_numbers and (order.is_stated or not are_names) else None
-    )
+    are_numbers = has_numbers and (order.is_stated or not are_names)
+    return LabelColumn(task, column, order if are_numbers else None)
 
 
 def one_for_each_task(
     columns: Columns, reading: Reading, found: list[LabelColumn]
 ) -> list[LabelColumn]:
+    """Keeps one column for each task. Refuses two for the same task unless they agree."""
     kept: dict[Task, LabelColumn] = {}
     for labels in found:
         other = kept.setdefault(labels.task, labels)
@@ -130,6 +124,7 @@ def one_for_each_task(
 
 
 def which_of_two(columns: Columns, reading: Reading, first: int, second: int) -> str:
+    """The message for two columns that could each be the prediction."""
     table = columns.table
     outputs = [
         at for at in (first, second) if reading.titles.suggests_model_output(table.header[at])

@@ -58,15 +58,15 @@ class LabelledData(Protocol):
 
 
 def describe_rate(dataset: LabelledData, task: Task) -> str:
-    """Tasks that share their keyframes give the same line."""
+    """A line for the account on how far apart keyframes are. It does not name the task."""
     surgeries = list(dataset.for_task(task.name).by_name.values())
     keyframes = [surgery.labels[task.name].keyframes for surgery in surgeries]
     total = counted(sum(map(len, keyframes)), "keyframe")
     if not task.rules.has_rows:
         total += f" with {task.kind}"
-    steps = np.concatenate([np.diff(own) for own in keyframes])
-    times = (surgery.seconds(own) for surgery, own in zip(surgeries, keyframes, strict=True))
-    seconds = np.concatenate([np.diff(own) for own in times])
+    steps = np.concatenate([np.diff(numbers) for numbers in keyframes])
+    times = [surgery.seconds(surgery.labels[task.name].keyframes) for surgery in surgeries]
+    seconds = np.concatenate([np.diff(surgery_times) for surgery_times in times])
     if not len(steps) or not np.median(seconds):
         return f"Rate: the dataset has {total}, one in each surgery."
     fps = np.median(steps[seconds > 0] / seconds[seconds > 0])

@@ -31,7 +31,7 @@ def review_class_order(
     with_numbers: bool,
 ) -> None:
     """Refuses predictions that do badly as they were read, and far better in a named order."""
-    task, labels = order.task, [own.values for own in truth.values()]
+    task, labels = order.task, [held.values for held in truth.values()]
     counts = task.rules.intake.confusion(labels, [found[name] for name in truth], task)
     if counts is None:
         return
@@ -50,13 +50,13 @@ def review_class_order(
         f"as read, {counts.trace() / counts.sum():.0%} of its top classes are right, but "
         f"{max(better) / counts.sum():.0%} with the classes {name}. It was read with this order. "
         f"{order.described()} If the model's classes are {name}, add "
-        f"{other.as_option(with_numbers=with_numbers)}. If it was read rightly, list the "
-        "classes as above with that option."
+        f"{other.as_option(with_numbers=with_numbers)}. If the order above is correct, give "
+        "that order with --classes."
     )
 
 
 def _named_orders(dataset: LabelledData, task: Task) -> Iterator[tuple[str, list[int]]]:
-    """For each, the position in `task.classes` of its first class, its second, and so on."""
+    """Each order's name, and the position in `task.classes` of each of its classes in turn."""
     names, positions = task.classes, list(range(len(task.classes)))
     yield "as the dataset's files number them", sorted(positions, key=lambda at: task.ids[at])
     alphabetical = "in alphabetical order"
@@ -76,7 +76,8 @@ def _named_orders(dataset: LabelledData, task: Task) -> Iterator[tuple[str, list
         yield appearing, list(dict.fromkeys([*seen, *positions]))
     # Where the first surgery skips a class, people still number them as operations usually go.
     usual = [
-        np.median([own[at] for own in firsts.values() if at in own] or [1]) for at in positions
+        np.median([first[at] for first in firsts.values() if at in first] or [1])
+        for at in positions
     ]
     yield appearing, sorted(positions, key=lambda at: usual[at])
     if len(positions) > 2:  # with two classes, a shift would be the search of all orders
@@ -92,9 +93,10 @@ def _first_rows(labels: Labels, task: Task) -> dict[int, float]:
 
 
 def _is_far_better(counts: IntArray, meant: IntArray) -> bool:
-    """Judged on the classes that the order moves, each counting alike.
+    """Whether another order is much better, judged by the mean recall of the classes it moves.
 
-    So a model that always names one class gains nothing from being moved onto a common class.
+    Each class has the same weight. So a model that always predicts one class gains nothing when
+    that class is swapped with a common one.
     """
     classes, totals = np.arange(len(meant)), counts.sum(axis=1)
     moved = np.flatnonzero((meant != classes) & (totals > 0))

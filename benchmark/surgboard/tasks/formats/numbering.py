@@ -26,7 +26,7 @@ Numbers = Mapping[str, IntArray]
 @dataclass(frozen=True)
 class Numbering:
     unit: str | float = "frame"
-    """Or how many numbers make a second."""
+    """One of UNITS, or a rate: how many numbers there are in a second."""
     first: int = 0
 
     @classmethod
@@ -58,11 +58,11 @@ class Numbering:
     def of_keyframes(
         self, dataset: LabelledData, task: Task, names: Mapping[str, object]
     ) -> Numbers | None:
-        """None if two keyframes of a surgery would have the same number."""
+        """Each named surgery's keyframes in this numbering. None if two would share a number."""
         found = {}
         for surgery in (dataset.by_name[name] for name in names):
             found[surgery.name] = self.of_frames(surgery, task, surgery.labels[task.name].keyframes)
-        return found if all((np.diff(own) > 0).all() for own in found.values()) else None
+        return found if all((np.diff(numbers) > 0).all() for numbers in found.values()) else None
 
     def last(self, surgery: LabelledSurgery, task: Task) -> int:
         return int(self.of_frames(surgery, task, surgery.numbers[-1:])[0])

@@ -26,7 +26,7 @@ class NumberedRows:
     task: Task
     given: Numbers
     rows: Mapping[str, Any]
-    """How well they fit the labels helps to judge a numbering, and never chooses one."""
+    """Each surgery's rows. Their accuracy can make a numbering be refused, but never chosen."""
 
     @property
     def may_skip_keyframes(self) -> bool:
@@ -53,6 +53,7 @@ class NumberedRows:
         return expected
 
     def _covered(self, expected: Numbers) -> int:
+        """How many of the expected numbers have a row."""
         return sum(int(np.isin(expected[name], self.given[name]).sum()) for name in self.given)
 
     def _agreement(self, expected: Numbers) -> float:
@@ -69,7 +70,7 @@ class NumberedRows:
         return float(np.concatenate(right).mean()) if sum(map(len, right)) else 0.0
 
     def _rates(self) -> list[Numbering]:
-        """Those at which the files would end where their surgeries end."""
+        """The numberings by rate with which the files would end where their surgeries end."""
         if self.may_skip_keyframes or not all(len(numbers) for numbers in self.given.values()):
             return []
         first = int(all(numbers.min() == 1 for numbers in self.given.values()))
@@ -78,6 +79,7 @@ class NumberedRows:
         return [Numbering(float(rate), first) for rate in fitting_rates(counts, lengths)]
 
     def _overshoots(self, numbering: Numbering, share: float, slack: int) -> str | None:
+        """A message if some file goes past its surgery's end by over `share` plus `slack`."""
         for name, numbers in self.given.items():
             last = numbering.last(self.dataset.by_name[name], self.task)
             if len(numbers) and numbers.max() > (1 + share) * last + slack:
@@ -108,7 +110,7 @@ class NumberedRows:
                 fitting[other] = agreement
         if fitting:
             best = next(iter(fitting))
-            better = [at for at in fitting if at not in usual and fitting[at] > fitting[best]]
+            better = [one for one in fitting if one not in usual and fitting[one] > fitting[best]]
             if better and self._overshoots(best, 0.01, 2):
                 best = better[0]
             otherwise = "--numbering frame" if self.may_skip_keyframes else "add the missing rows"
@@ -158,7 +160,7 @@ class NumberedRows:
         if overshoot := self._overshoots(numbering, 0.2, 30):
             raise InputError(
                 f"{overshoot} They seem to be numbered at another rate: give it with --numbering, "
-                f"written as 7.5fps is. {_GOES_ON}"
+                f"such as 7.5fps. {_GOES_ON}"
             )
 
 

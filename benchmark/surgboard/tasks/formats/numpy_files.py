@@ -38,9 +38,13 @@ def _read(paths: Sequence[Path], reading: Reading) -> list[Parsed]:
             raise Unrecognised(f"{path}: its arrays are named as true labels.")
         return [
             _parsed(
-                path, f"{path}, array {name}", reading, own, [str(reading.names.find_within(name))]
+                path,
+                f"{path}, array {name}",
+                reading,
+                array,
+                [str(reading.names.find_within(name))],
             )
-            for name, own in arrays.items()
+            for name, array in arrays.items()
         ]
     videos, frames = (_take(arrays, role, reading) for role in ("video", "frame"))
     if videos is None and surgery is None:
@@ -65,7 +69,7 @@ def _read(paths: Sequence[Path], reading: Reading) -> list[Parsed]:
 
 
 def _take_class_list(arrays: dict[str, Array], reading: Reading) -> dict[str, list[str]]:
-    """The arrays that name each class of a task once."""
+    """Removes and returns the arrays that name each class of a task once."""
     lists = {}
     for name, values in list(arrays.items()):
         if values.dtype.kind == "U" and values.ndim == 1 and len(arrays) > 1:
@@ -109,7 +113,7 @@ def _load(path: Path, reading: Reading) -> dict[str, Array]:
     except (ValueError, EOFError, OSError, MemoryError, zipfile.BadZipFile) as error:
         cause = str(error).rstrip(".")
         if "pickle" in cause.lower() or "objects" in cause:
-            cause = "it holds pickled objects, which could run code, or is no NumPy file"
+            cause = "it holds pickled objects, which could run code, or is not a NumPy file"
         raise InputError(
             f"{path}: {cause}. Save plain arrays of numbers with numpy.save."
         ) from None
@@ -126,6 +130,7 @@ def _take(arrays: dict[str, Array], role: str, reading: Reading) -> Array | None
 
 
 def _prediction(path: Path, arrays: dict[str, Array], reading: Reading) -> str:
+    """The name of the array that holds the prediction."""
     for role in ("scores", "prediction"):
         if (stated := reading.naming.columns.get(role)) in arrays:
             reading.stated_roles.add(role)
@@ -140,11 +145,10 @@ def _prediction(path: Path, arrays: dict[str, Array], reading: Reading) -> str:
     others_are_labels = all(
         reading.titles.names_label(name) for name in possible if name not in outputs
     )
-    is_plain = [
-        reading.titles.names_prediction(name) or name in ("scores", "probs") for name in outputs
-    ]
-    if others_are_labels and is_plain == [True]:
-        return outputs[0]
+    if others_are_labels and len(outputs) == 1:
+        (output,) = outputs
+        if reading.titles.names_prediction(output) or output in ("scores", "probs"):
+            return output
     shapes = first_few((f"{name} {arrays[name].shape}" for name in arrays), 12) or "none"
     advice = option("--column", f"prediction={outputs[0] if len(outputs) == 1 else 'NAME'}")
     raise InputError(
@@ -198,7 +202,8 @@ def _labels(
     possible = [*with_labels, *with_one_number] if _is_labels(values) else with_one_number
     if not possible:
         raise InputError(
-            f"{place} has one number in a row, which is no label. Give a score for each class."
+            f"{place} has one number in each row, and no label can be read from it. Give a "
+            "score for each class, as [keyframes, classes]."
         )
     task = reading.task(path, list(dict.fromkeys(possible)))
     if task.name in with_one_number and values.dtype.kind != "U" and task.name not in with_labels:

@@ -68,6 +68,6 @@ class Parsed:
     task: Task
     surgeries: Mapping[str, Rows]
     order: ClassOrder | None = None
-    """How its numbers were taken for classes. None if it names them."""
+    """Which class each of its numbers was read as. None if the file names its classes."""
     if_absent: Callable[[str], Rows] | None = None
     """The rows of a surgery that the files do not mention, where that means "nothing found"."""

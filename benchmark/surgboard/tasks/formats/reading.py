@@ -29,16 +29,18 @@ class Reading:
         self.titles = Titles(dataset.task_names)
         self.formats_of = {task.name: task.rules.formats(task) for task in dataset.tasks}
         """By task, then by the name of the format."""
-        by_reader = {own.read: own for named in self.formats_of.values() for own in named.values()}
+        by_reader = {
+            format.read: format for named in self.formats_of.values() for format in named.values()
+        }
         self.formats = list(by_reader.values())
-        """Each once, however many kinds share it."""
+        """Each format once, even if several kinds share it."""
         self._last_text = Path(), ""
         self.stated_roles: set[str] = set()
         """The roles from `--column` that some file had a column for."""
         self.rivals: list[str] = []
         """The columns, sheets and files that were left out, and could be a prediction."""
         self.named_like_labels: set[str] = set()
-        """The tasks that were read from columns or files that true labels could be named as."""
+        """The tasks that were read from columns or files whose names would also suit labels."""
         self.first_numbers: dict[str, int] = {}
         """By task, a guess at the number from which the files count its classes."""
         self.classes = None if hints.classes is None else StatedClasses.parse(hints.classes)
@@ -51,17 +53,20 @@ class Reading:
         return [
             task
             for task, formats in self.formats_of.items()
-            if any(own.read is format.read for own in formats.values())
+            if any(other.read is format.read for other in formats.values())
         ]
 
     def text(self, path: Path) -> str:
-        """Of a JSON file. It is read once, though several formats look at it."""
+        """The text of a JSON file. It is read once, though several formats look at it."""
         if self._last_text[0] != path:
             self._last_text = path, read_text(path, JSON_LIMIT)
         return self._last_text[1]
 
     def order(self, task: Task, *, first: int | None = None) -> ClassOrder:
-        """For class numbers that are the dataset's ids, or for those that count from `first`."""
+        """The class order for a file that uses the dataset's ids, or that counts from `first`.
+
+        An order that the user gave with `--classes` comes before both.
+        """
         positions: Sequence[int | None] = range(len(task.classes))
         numbers: Sequence[int] = task.ids if first is None else range(first, first + len(positions))
         stated = self.classes if self.classes and not self.classes.misfit(task) else None
@@ -125,7 +130,7 @@ class Reading:
         return (surgery, number) if surgery and number is not None else None
 
     def locate(self, path: Path, image_name: str) -> Place:
-        """As `place`. An unknown surgery is returned too, to be refused with the others."""
+        """As `place`, but it also returns an unknown surgery, which `tested` refuses later."""
         return self.place(image_name) or ImageNames().locate(path, image_name)
 
     def tested(self, place: object, names: Iterable[str]) -> dict[str, str]:
@@ -154,9 +159,10 @@ class Reading:
         rows: Rows,
         order: ClassOrder | None,
     ) -> Parsed:
-        """From rows that each have a surgery's name."""
+        """Splits the rows by surgery. `names` has the surgery's name for each row."""
         groups = self.rows_by_surgery(place, names)
-        return Parsed(str(place), task, {name: rows[own] for name, own in groups.items()}, order)
+        surgeries = {name: rows[positions] for name, positions in groups.items()}
+        return Parsed(str(place), task, surgeries, order)
 
     def expected_surgeries(self, only: str | None = None) -> str:
         folds = [fold for fold in self.dataset.folds if only in (None, fold.name)]

@@ -36,17 +36,15 @@ def refuse_rivals_of_scores(
     for column in columns.unused():
         title = table.header[column]
         is_output = reading.titles.suggests_model_output(title)
-        if not (is_output or reading.titles.names_label(title)) or _is_for_another_task(
-            reading, title, task
-        ):
+        if not (is_output or reading.titles.names_label(title)):
             continue
-        if not holds_classes(table, column, task):
+        if _is_for_another_task(reading, title, task) or not holds_classes(table, column, task):
             continue
         labels = label_column(columns, reading, [task.name], column, task.name).read(table)
         values = scores.read(table)
         is_top = values[np.arange(len(labels)), labels] == values.max(axis=1)
         if is_top.all() and np.mean(labels != values.argmax(axis=1)) < 0.02:
-            continue  # they are the top classes, but for a few ties in rounded scores
+            continue  # they are the top classes, except for a few ties in rounded scores
         is_truth = not task.rules.has_rows or _are_true_labels(
             columns, reading, task, labels, surgeries
         )
@@ -55,12 +53,10 @@ def refuse_rivals_of_scores(
         advice = []
         if is_truth or not scores.is_one_hot(table):
             advice.append(f"To score the numbers, add {scores.as_option(table)}.")
-        if (
-            not (is_truth and (is_usual or reading.titles.suggests_model_output(scores.affix)))
-            or is_output
-        ):
+        named_as_scores = is_usual or reading.titles.suggests_model_output(scores.affix)
+        if is_output or not (is_truth and named_as_scores):
             advice.append(f"To score {title}, add {option('--column', f'prediction={title}')}.")
-        if is_output and not reading.titles.suggests_model_output(scores.affix) and not is_usual:
+        if is_output and not named_as_scores:
             advice.reverse()
         unused = first_few((table.header[at] for at in scores.columns), 8)
         raise InputError(
@@ -72,12 +68,14 @@ def refuse_rivals_of_scores(
 def refuse_rivals_of_labels(
     columns: Columns, reading: Reading, labels: LabelColumn, surgeries: Sequence[str]
 ) -> None:
-    table, title = columns.table, columns.table.header[labels.column]
-    is_sure, numbers = reading.titles.names_prediction(title), []
+    """Refuses a table whose chosen labels may be the truth, beside the real prediction."""
+    table = columns.table
+    is_sure = reading.titles.names_prediction(table.header[labels.column])
+    numbers = []
     for column in columns.unused():
-        own, cells = table.header[column], table.values(column)
-        is_about_the_run = words(own) and set(words(own)) <= _ABOUT_THE_RUN
-        if not cells or reading.titles.names_truth(own) or is_about_the_run:
+        title, cells = table.header[column], table.values(column)
+        is_about_the_run = words(title) and set(words(title)) <= _ABOUT_THE_RUN
+        if not cells or reading.titles.names_truth(title) or is_about_the_run:
             continue
         if holds_classes(table, column, labels.task):
             if _repeats_labels(columns, column, labels):
@@ -121,7 +119,7 @@ def _is_for_another_task(reading: Reading, title: str, task: Task) -> bool:
 def _are_true_labels(
     columns: Columns, reading: Reading, task: Task, labels: IntArray, surgeries: Sequence[str]
 ) -> bool:
-    """Whether they follow the dataset's own, however the rows are numbered."""
+    """Whether these labels agree with the dataset's on 98% of the keyframes or more."""
     table = columns.table
     frames = (
         table.frames(columns.taken["frame"][0])
@@ -184,6 +182,7 @@ def _refuse_numbers(
 
 
 def _is_graded(table: Table, column: int) -> bool:
+    """Whether a column looks like confidences: it is constant, or not all whole numbers."""
     cells = table.values(column)
     return len(cells) == 1 or any(whole_number(cell) is None for cell in cells)
 
@@ -206,7 +205,7 @@ def _may_be_other_labels(reading: Reading, table: Table, column: int, task: Task
 
 
 def _only_counts_rows(columns: Columns, reading: Reading, column: int) -> bool:
-    """An index or a time: it rises evenly with the row or with the frame, or never changes."""
+    """Whether it is an index or a time: it rises evenly with the row or frame, or is constant."""
     table = columns.table
     if reading.titles.suggests_model_output(table.header[column]) or len(table) < 3:
         return False

@@ -111,17 +111,16 @@ class NumberTable(TableLayout):
     def _found(
         self, columns: Columns, reading: Reading, possible: Sequence[str], free: list[int]
     ) -> dict[str, int]:
-        """Beside a column that is named as a model's output, the task's own holds the truth."""
+        """Each task's column. Beside a title such as "pred", the task's name marks the truth."""
         header, titles = columns.table.header, reading.titles
         other_tasks = set(reading.dataset.task_names) - set(possible)
-        own = [at for at in free if titles.task_in(header[at]) not in other_tasks]
-        found = [at for at in own if titles.mentions_prediction(header[at])]
-        if not found and len(own) == 1:
-            found = own
-        if not found and all(titles.task_in(header[at]) in possible for at in own):
-            found = own
+        candidates = [at for at in free if titles.task_in(header[at]) not in other_tasks]
+        found = [at for at in candidates if titles.mentions_prediction(header[at])]
+        all_name_tasks = all(titles.task_in(header[at]) in possible for at in candidates)
+        if not found and (len(candidates) == 1 or all_name_tasks):
+            found = candidates
         if not found:
-            fault = InputError if own else Unrecognised
+            fault = InputError if candidates else Unrecognised
             raise fault(
                 f"{columns.table.place}: cannot tell which of its columns is the prediction. "
                 f"{columns.seen()} Name it with {option('--column', 'prediction=NAME')}."

@@ -66,7 +66,7 @@ def find_score_columns(
     taken = {column for found in complete for column in found.columns}
     for affix, numbered in _by_number(table, [at for at in titled if at not in taken]).items():
         if set(words(affix)) & {"x", "y"} and not all(task.rules.has_rows for task in tasks):
-            continue  # where a row is no keyframe, x1 and x2 say where in the frame it lies
+            continue  # in a table of boxes, x1 and x2 are corners, not scores
         named = [task.name for task in tasks if task.name == reading.titles.task_in(affix)]
         counts = {task.name: len(reading.order(task).numbers) for task in tasks}
         fitting = [name for name in named or counts if counts[name] == len(numbered)]
@@ -74,17 +74,13 @@ def find_score_columns(
         if fitting:
             task = reading.task(table.path, fitting)
             order = reading.order(task)
-            if numbers in (
-                sorted(task.ids),
-                list(range(len(numbers))),
-                list(range(1, len(numbers) + 1)),
-            ):
+            from_zero, from_one = list(range(len(numbers))), list(range(1, len(numbers) + 1))
+            if numbers in (sorted(task.ids), from_zero, from_one):
                 order = ClassOrder(task, numbers, order.positions, order.is_stated)
                 complete.append(ScoreColumns(task, [numbered[n] for n in numbers], affix, order))
                 continue
-        is_scores = reading.titles.is_usual_for_scores(
-            affix
-        ) or reading.titles.suggests_model_output(affix)
+        titles = reading.titles
+        is_scores = titles.is_usual_for_scores(affix) or titles.suggests_model_output(affix)
         if is_scores and tasks and len(numbered) > 1:
             closest = min(named or counts, key=lambda name: abs(counts[name] - len(numbered)))
             faults.append(
@@ -124,16 +120,14 @@ def _named(
             else:
                 ordered = [columns[at] for at in range(len(task.classes))]
                 complete.append(ScoreColumns(task, ordered, affix, None))
-    # Phases and steps can share names, such as Idle: the wider reading of some columns wins.
-    sets = [set(found.columns) for found in complete]
+    # Phases and steps can share names, such as Idle: the task that uses more columns wins.
     kept = []
-    for found, own in zip(complete, sets, strict=True):
-        rivals = [
-            other.task.name for other, theirs in zip(complete, sets, strict=True) if theirs == own
-        ]
-        if not any(own < theirs for theirs in sets) and found.task == reading.task(
-            table.path, rivals
-        ):
+    for found in complete:
+        used = set(found.columns)
+        if any(used < set(other.columns) for other in complete):
+            continue
+        rivals = [other.task.name for other in complete if set(other.columns) == used]
+        if found.task == reading.task(table.path, rivals):
             kept.append(found)
     return kept, faults
 
@@ -177,7 +171,7 @@ def _read_lists(table: Table, column: int, order: ClassOrder) -> FloatArray:
     rows = [_as_list(cell) for cell in table.columns[column]]
     for row, values in enumerate(rows):
         if None in values or not values:
-            raise table.fault(row, f"{table.header[column]} is no list of finite numbers.")
+            raise table.fault(row, f"{table.header[column]} is not a list of finite numbers.")
         if len(values) != len(order.numbers):
             raise table.fault(row, order.wrong_count(len(values)))
     return np.array(rows, dtype=np.float64).reshape(len(rows), len(order.numbers))

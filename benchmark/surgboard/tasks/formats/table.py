@@ -53,7 +53,7 @@ def table_roles(reading: Reading) -> Roles:
 
 
 def _layouts(reading: Reading) -> list[tuple[TableLayout, list[str]]]:
-    """Those of the dataset's tasks, each with its tasks, in the order in which they are tried."""
+    """The table layouts of the dataset's tasks, each with its tasks, in the order to try them."""
     found: dict[type, tuple[TableLayout, list[str]]] = {}
     for task, formats in reading.formats_of.items():
         for layout in filter(None, (format.layout for format in formats.values())):
@@ -77,7 +77,9 @@ def _template(layout: TableLayout, to: Destination) -> Iterator[NamedFile]:
     header = layout.header(to.task, None)
     blanks = [""] * len(header)
     rows = [
-        [name, number, *blanks] for name, own in to.keyframes.items() for number in own.tolist()
+        [name, number, *blanks]
+        for name, keyframes in to.keyframes.items()
+        for number in keyframes.tolist()
     ]
     yield f"{to.stem}.csv", as_csv(["video", "frame", *header], rows).encode()
 
@@ -88,7 +90,7 @@ def _claims(path: Path, reading: Reading) -> bool:
 
 
 def _read(paths: Sequence[Path], reading: Reading) -> list[Parsed]:
-    """Of a text file, or of each sheet that holds predictions."""
+    """Reads a text file, or each sheet of a workbook that holds predictions."""
     (path,) = paths
     check_size(path, TABLE_LIMIT)
     with path.open("rb") as file:
@@ -128,7 +130,7 @@ def _sheets(path: Path, reading: Reading) -> list[Table]:
 
 
 def _as_column(table: Table, reading: Reading) -> Table:
-    """Labels that stand all on one line, or under a title, as a column of them."""
+    """Turns labels that are all on one line, or below a few lines of titles, into one column."""
     if table.has_header or not len(table):
         return table
 
@@ -156,9 +158,8 @@ def _read_table(table: Table, reading: Reading, among_sheets: bool) -> list[Pars
     is_named_sheet = not among_sheets or reading.names.find_within(str(table.sheet))
     if not is_named_sheet and not columns.taken:
         raise Unrecognised(f"{table.place} has no column of frames. {columns.seen()}")
-    if {"start", "end"} <= {
-        title.lower() for title in table.header
-    } and "frame" not in columns.taken:
+    lower_titles = {title.lower() for title in table.header}
+    if {"start", "end"} <= lower_titles and "frame" not in columns.taken:
         raise Unrecognised(
             f"{table.place} lists spans of time. Predictions need a row for each keyframe."
         )
@@ -169,7 +170,9 @@ def _read_table(table: Table, reading: Reading, among_sheets: bool) -> list[Pars
         reading.parsed(table.place, content.task, names, content.rows(frames), content.order)
         for content in contents
     ]
-    label_columns = [own.label_column for own in contents if own.label_column is not None]
+    label_columns = [
+        content.label_column for content in contents if content.label_column is not None
+    ]
     reading.rivals += unexplained_columns(columns, reading, label_columns)
     reading.named_like_labels |= {
         content.task.name
@@ -199,7 +202,7 @@ def _contents(
         try:
             found = layout.read(columns, reading, tasks, surgeries, last=layout is layouts[-1][0])
         except Unrecognised as error:
-            # With surgeries and frames, it is about predictions, whatever else it holds.
+            # A table with surgeries and frames is meant as predictions, so it is not skipped.
             raise InputError(str(error)) if "frame" in columns.taken else error from None
         if found:
             return layout, found
@@ -207,6 +210,7 @@ def _contents(
 
 
 def _surgeries(columns: Columns, reading: Reading, among_sheets: bool) -> list[str]:
+    """The surgery's name for each row."""
     table = columns.table
     if not table.has_header and not columns.taken and len(table.columns) > 2:
         cells = table.values(0)
@@ -236,7 +240,7 @@ def _surgeries(columns: Columns, reading: Reading, among_sheets: bool) -> list[s
 
 
 def _assign_by_position(columns: Columns, reading: Reading) -> None:
-    """Where titles say nothing: a frame, then a label or a score for each class."""
+    """Without useful titles, takes the first column as frames and the others as predictions."""
     table, free = columns.table, columns.unused()
     if table.has_header and (len(free) != 2 or columns.taken or 0 in table.untitled):
         return
@@ -249,11 +253,12 @@ def _assign_by_position(columns: Columns, reading: Reading) -> None:
     is_unstated = not {"prediction", "scores", *reading.dataset.task_names} & columns.taken.keys()
     if not table.has_header and is_unstated and len(free) > 1 and len(free) in counts:
         cells = [table.values(column) for column in free]
-        if all(any(whole_number(cell) is None for cell in own) for own in cells):
+        if all(any(whole_number(cell) is None for cell in values) for values in cells):
             columns.take("scores", *free)
 
 
 def _frames(columns: Columns, reading: Reading, *, needed: bool) -> IntArray | None:
+    """Each row's frame number, or None if the rows simply follow the keyframes."""
     table = columns.table
     if "frame" in columns.taken:
         return table.frames(columns.taken["frame"][0])
@@ -261,9 +266,8 @@ def _frames(columns: Columns, reading: Reading, *, needed: bool) -> IntArray | N
         numbers = [frame_number(cell) for cell in table.text(column)]
         could_be_frames = None not in numbers and len(set(numbers)) > len(numbers) / 50
         is_row_number = numbers == list(range(len(numbers)))
-        is_label = reading.titles.names_truth(
-            title := table.header[column]
-        ) or reading.titles.names_label(title)
+        title = table.header[column]
+        is_label = reading.titles.names_truth(title) or reading.titles.names_label(title)
         if could_be_frames and not is_row_number and not is_label and len(set(numbers)) > 1:
             raise InputError(
                 f"{table.place}: no column is named frame. {columns.seen()} If "

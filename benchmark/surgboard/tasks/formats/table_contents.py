@@ -44,8 +44,8 @@ def find_contents(
     if faults:
         raise InputError(f"{table.place}: {faults[0]} To leave such columns out, use --ignore.")
     labels = _take_labels(columns, reading, find_label_columns(columns, reading, possible))
-    for own in labels:
-        refuse_rivals_of_labels(columns, reading, own, surgeries)
+    for label in labels:
+        refuse_rivals_of_labels(columns, reading, label, surgeries)
     return labels
 
 
@@ -64,8 +64,8 @@ def _labels_beside_scores(
 
 def _take_labels(columns: Columns, reading: Reading, found: list[LabelColumn]) -> list[LabelColumn]:
     labels = one_for_each_task(columns, reading, found)
-    for own in labels:
-        columns.take(own.task.name, own.column)
+    for label in labels:
+        columns.take(label.task.name, label.column)
     return labels
 
 
@@ -77,7 +77,7 @@ def _stated_scores(
     is_listed = "," in reading.naming.columns.get("scores", "")
     if is_listed and any(scores.order and scores.columns != stated for scores in found):
         found = []  # the order of the user's list holds, whatever numbers the titles have
-    if len(found) == len({scores.task for scores in found}) > 0:
+    if found and len(found) == len({scores.task for scores in found}):
         # A pattern such as p* may also fit a column of another kind.
         columns.take("scores", *(column for scores in found for column in scores.columns))
         return found
@@ -90,19 +90,19 @@ def _choose_scores(
 ) -> list[ScoreColumns]:
     table, chosen = columns.table, []
     for task in dict.fromkeys(found.task for found in scores):
-        own = [found for found in scores if found.task == task]
-        usual = [found for found in own if reading.titles.is_usual_for_scores(found.affix)]
+        sets = [found for found in scores if found.task == task]
+        usual = [found for found in sets if reading.titles.is_usual_for_scores(found.affix)]
         # Such as probabilities beside their logits. Columns of 0 and 1 may be the true labels.
-        if len(own) > 1 and len(usual) == 1 and not usual[0].is_one_hot(table):
-            top = [found.read(table).argmax(axis=1) for found in own]
+        if len(sets) > 1 and len(usual) == 1 and not usual[0].is_one_hot(table):
+            top = [found.read(table).argmax(axis=1) for found in sets]
             if all(np.array_equal(top[0], other) for other in top):
-                own = usual
-        if len(own) > 1:
-            likely = [found for found in own if not found.is_one_hot(table)] or own
+                sets = usual
+        if len(sets) > 1:
+            likely = [found for found in sets if not found.is_one_hot(table)] or sets
             raise InputError(
-                f"{table.place}: {len(own)} sets of columns could be the {task.name} scores. "
+                f"{table.place}: {len(sets)} sets of columns could be the {task.name} scores. "
                 f"{columns.seen()} Say which, with "
-                f"{' or '.join(at.as_option(table) for at in likely)}."
+                f"{' or '.join(found.as_option(table) for found in likely)}."
             )
-        chosen += own
+        chosen += sets
     return chosen

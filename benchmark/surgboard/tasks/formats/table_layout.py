@@ -33,7 +33,7 @@ class TableLayout(ABC):
     """What `--column` can name, beyond the video, the frame and the prediction."""
     needs_frames = False
     turn = 1
-    """Layouts that are easier to tell are tried first."""
+    """Layouts with a lower turn are tried first, since they are easier to recognise."""
 
     @abstractmethod
     def read(
@@ -45,7 +45,10 @@ class TableLayout(ABC):
         *,
         last: bool,
     ) -> list[Content]:
-        """Empty if the table is in another layout. The `last` one says what is wrong instead."""
+        """Each task's part of the table, or an empty list if the table is in another layout.
+
+        The layout that is tried `last` raises an error that says what is wrong instead.
+        """
 
     @abstractmethod
     def header(self, task: Task, example: Prediction | None) -> list[str]:

@@ -18,7 +18,7 @@ _SCORE = {
 
 
 class Titles:
-    """The names of a dataset's tasks are words of its titles, and so are the usual tasks'."""
+    """Judges titles by their words. It knows the names of the dataset's tasks and of PSI-AVA's."""
 
     def __init__(self, tasks: Sequence[str]) -> None:
         self._tasks = {task: _singular(words(task)) for task in [*tasks, *USUAL_KINDS]}
@@ -29,14 +29,17 @@ class Titles:
 
     def names_truth(self, title: str) -> bool:
         """Such as "gt" or "true_phase", but not "target_pred"."""
-        own = set(words(title))
-        truth = own & self._truth
-        return bool(truth) and not (own & (_SCORE - {"p"}) and truth <= _ALSO_OUTPUT)
+        title_words = set(words(title))
+        truth = title_words & self._truth
+        return bool(truth) and not (title_words & (_SCORE - {"p"}) and truth <= _ALSO_OUTPUT)
 
     def names_prediction(self, title: str) -> bool:
         """Such as "pred" or "predicted_phase", with no word that could make it something else."""
-        own = set(words(title))
-        return bool(own & _PREDICTION) and own <= _PREDICTION | _LABEL | self._task_words
+        title_words = set(words(title))
+        return (
+            bool(title_words & _PREDICTION)
+            and title_words <= _PREDICTION | _LABEL | self._task_words
+        )
 
     def mentions_prediction(self, title: str) -> bool:
         """Such as "pred", but also "true_vs_pred"."""
@@ -44,8 +47,8 @@ class Titles:
 
     def names_label(self, title: str) -> bool:
         """Such as "label" or "PhaseName", which may be true or predicted."""
-        own = set(words(title))
-        return bool(own - _IDENTIFYING) and own <= _LABEL | self._task_words
+        title_words = set(words(title))
+        return bool(title_words - _IDENTIFYING) and title_words <= _LABEL | self._task_words
 
     def suggests_model_output(self, title: str) -> bool:
         return bool(_SCORE & set(words(title))) and not self.names_truth(title)
@@ -58,9 +61,9 @@ class Titles:
         """The task with the longest name that the title holds. People call instruments tools."""
         if exact := self._by_words.get(words(title)):
             return exact
-        own = _singular(words(title))
-        named = [task for task, name in self._tasks.items() if name and name <= own]
-        if not named and "tool" in own:
+        title_words = _singular(words(title))
+        named = [task for task, name in self._tasks.items() if name and name <= title_words]
+        if not named and "tool" in title_words:
             return "instrument"
         return max(named, key=lambda task: len(self._tasks[task]), default=None)
 

@@ -29,7 +29,7 @@ _WEIGHTS = {"model", "checkpoint", "ckpt", "best", "last", "weights", "optimizer
 
 
 def refuse_true_labels(reading: Reading) -> NoReturn:
-    """No list of names can foresee how the real prediction is written, but the truth is known."""
+    """For predictions that equal the truth, where something left out may be the real ones."""
     names = list(dict.fromkeys(reading.rivals))
     ignored = " ".join(option("--ignore", name) for name in names[:12])
     raise InputError(
@@ -41,17 +41,17 @@ def refuse_true_labels(reading: Reading) -> NoReturn:
 
 
 def refuse_labels_among_predictions(perfect: Sequence[str], others: Sequence[str]) -> NoReturn:
-    """People add a model's output for one task to the labels of all."""
+    """For a copy of the true labels in which only some tasks were replaced by predictions."""
     raise InputError(
         f"what was read for {first_few(perfect)} equals the true labels, and is not named as a "
         f"prediction, as it lies among those for {first_few(others)}. To leave it out, add "
-        f"{option('--task', others[0])}. Only if it is the model's own, give it apart, with "
+        f"{option('--task', others[0])}. Only if it is the model's own, score it separately, with "
         f"{option('--task', perfect[0])}."
     )
 
 
 def may_hold_predictions(path: Path, reading: Reading) -> bool:
-    """For a file that was not read: by its name, or as arrays, or by a line for each keyframe."""
+    """Judges a file that was not read, by its name, its suffix and its number of lines."""
     suffix = path.suffix.lower()
     if suffix == ".json" or reading.titles.mentions_prediction(path.stem):
         return True
@@ -64,7 +64,7 @@ def may_hold_predictions(path: Path, reading: Reading) -> bool:
 
 
 def has_a_row_for_each_keyframe(rows: int, reading: Reading) -> bool:
-    """Of a test surgery or of a fold, with or without a header."""
+    """Whether so many rows fit a test surgery or a whole fold, with or without a header."""
     dataset = reading.dataset
     for task in dataset.task_names:
         for fold in dataset.for_task(task).folds:

@@ -22,7 +22,12 @@ class MeanAP(Struct, frozen=True):
 
 
 def frame_map(labels: ArrayLike, scores: ArrayLike) -> MeanAP:
-    """From each keyframe's class [n] and its scores [n, classes], with a fold's videos pooled."""
+    """The mAP of a multi-class task, from the keyframes of all of a fold's videos together.
+
+    `labels` has each keyframe's class from 0, [keyframes], and `scores` is [keyframes, classes].
+    The result has `map`, from 0 to 1, and `class_ap`, [classes]. A class that is never true has an
+    AP of NaN, and is left out of the mean.
+    """
     true, given = np.asarray(labels), np.asarray(scores)
     if true.ndim != 1 or given.ndim != 2 or not given.size:
         raise InputError(
@@ -34,9 +39,14 @@ def frame_map(labels: ArrayLike, scores: ArrayLike) -> MeanAP:
 
 
 def box_map(frame: ArrayLike, xyxy: ArrayLike, classes: ArrayLike, found: Boxes) -> MeanAP:
-    """From the true boxes' frames [n], pixel corners [n, 4] and classes [n, classes] as 0 or 1.
+    """The mAP of detections at an IoU of 0.5, from all of a fold's images together.
 
-    Give each image of the fold a frame number of its own, and detections only on those images.
+    The first three arguments are the true boxes: their frame numbers [boxes], their corners x1, y1,
+    x2, y2 in pixels [boxes, 4], and their classes as 0 or 1 [boxes, classes]. `found` has the
+    detections. Give each image of the fold a frame number of its own. Every detection counts, so
+    leave out those on images that are not labelled.
+
+    The result has `map` and `class_ap`, as that of `frame_map` has.
     """
     member = np.asarray(classes)
     if member.ndim != 2 or not len(member) or (member.astype(bool) != member).any():

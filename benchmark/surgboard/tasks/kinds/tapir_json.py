@@ -111,10 +111,7 @@ def _frame_tasks(path: Path, entries: dict[str, Entry], reading: Reading) -> Ite
                 if (row := getattr(entry, field)) is not None
             }
             if given:
-                order, keys = (
-                    _order(path, name, reading),
-                    list(given),
-                )
+                order, keys = _order(path, name, reading), list(given)
                 names, frames = _places(path, keys, reading)
                 rows = FrameRows(frames, _matrix(path, order, keys, list(given.values())))
                 reading.account.say(f"Fields: {name} scores from {field}.")
@@ -140,7 +137,8 @@ def _box_tasks(path: Path, entries: dict[str, Entry], reading: Reading) -> Itera
             reading.account.say(f"Fields: {name} scores from {field}, in {holder}.")
             if holder == "bboxes":
                 _refuse_pixels(path, xyxy)
-            yield in_pixels(parsed, reading) if holder == "bboxes" else parsed
+                parsed = in_pixels(parsed, reading)
+            yield parsed
 
 
 def _order(path: Path, name: str, reading: Reading) -> ClassOrder:
@@ -221,5 +219,5 @@ _TAPIR = Format(suffixes=[".json"], claims=_claims, read=_read, write=_write)
 
 
 def tapir_format(task: Task) -> dict[str, Format]:
-    """It has fields for the paper's four tasks alone."""
+    """TAPIR's format by its name, or nothing unless the task is one of PSI-AVA's four."""
     return {"tapir": _TAPIR} if USUAL_KINDS.get(task.name) == task.kind else {}

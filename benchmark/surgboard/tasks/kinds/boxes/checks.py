@@ -76,14 +76,14 @@ def check_padding(parts: list[FloatArray]) -> None:
         return
     filler = parts[0][0].min()
     if any((np.count_nonzero(scores[:8] != filler, axis=1) > 1).any() for scores in parts):
-        return  # as nearly always, and quickly
+        return  # the usual case, which the first few rows show quickly
     if any((np.count_nonzero(scores != filler, axis=1) > 1).any() for scores in parts):
         return
     if min(scores.min() for scores in parts) < filler:
         return
-    own = np.unique(np.concatenate([scores.max(axis=1) for scores in parts]))
-    # True labels as 0 and 1, or a prior that is the same for every box, are no such thing.
-    if len(own) > 1 or (filler == 0 and own[0] not in (0, 1)):
+    top_scores = np.unique(np.concatenate([scores.max(axis=1) for scores in parts]))
+    # True labels as 0 and 1, or a prior that is the same for every box, are not padding.
+    if len(top_scores) > 1 or (filler == 0 and top_scores[0] not in (0, 1)):
         raise InputError(
             f"each box has one score, padded with {f'{filler:g}' if filler else 'zeros'}. That "
             "lets it find true boxes of the other classes and inflates AP. Give one label and "

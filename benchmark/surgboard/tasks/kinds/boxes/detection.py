@@ -17,7 +17,11 @@ _FRAMES_PER_VIDEO = 2**50
 
 @dataclass(frozen=True)
 class Claims:
-    """For each class, the true box that each detection overlaps most, in order of detection."""
+    """A claim is a detection that overlaps a true box of some class enough to be its hit.
+
+    In each class, a detection claims only the true box that it overlaps most. All four arrays are
+    [claims], in the order of the detections. `detection` and `truth` are rows of boxes.
+    """
 
     detection: IntArray
     truth: IntArray
@@ -26,7 +30,7 @@ class Claims:
 
 
 def iou(first: FloatArray, second: FloatArray) -> FloatArray:
-    """Of corner arrays [n, 4], row by row. A box with no area overlaps nothing."""
+    """The IoU of two arrays of corners [n, 4], row by row. A box with no area overlaps nothing."""
     width = np.minimum(first[:, 2], second[:, 2]) - np.maximum(first[:, 0], second[:, 0])
     height = np.minimum(first[:, 3], second[:, 3]) - np.maximum(first[:, 1], second[:, 1])
     shared = np.maximum(width, 0) * np.maximum(height, 0)
@@ -39,7 +43,10 @@ def area(xyxy: FloatArray) -> FloatArray:
 
 
 def same_frame_pairs(first: IntArray, second: IntArray) -> tuple[IntArray, IntArray]:
-    """Rows of every pair of boxes on one frame, in the order of `first`."""
+    """Given the frame numbers of two sets of boxes, the rows of each pair on the same frame.
+
+    It returns the rows in `first`, which rise, and the rows in `second`.
+    """
     order = np.argsort(second, kind="stable")
     frames = second[order]
     starts = np.searchsorted(frames, first)
@@ -56,11 +63,15 @@ def best_of_each(groups: IntArray, values: FloatArray) -> IntArray:
 
 
 def best_overlaps(boxes: Boxes | BoxLabels, others: Boxes | BoxLabels) -> IntArray:
-    """For each box, the row of `others` on its frame that it overlaps most; -1 if there is none."""
-    own, other = same_frame_pairs(boxes.frame, others.frame)
-    best = best_of_each(own, iou(boxes.xyxy[own], others.xyxy[other]))
+    """For each box, the row of the box in `others` that has the highest IoU with it, [boxes].
+
+    Only boxes on the same frame are compared. The row is -1 if `others` has no box on that frame.
+    There is no threshold, so the IoU may be 0. Of equal IoUs, the first row wins.
+    """
+    box, other = same_frame_pairs(boxes.frame, others.frame)
+    best = best_of_each(box, iou(boxes.xyxy[box], others.xyxy[other]))
     rows = np.full(len(boxes.frame), -1)
-    rows[own[best]] = other[best]
+    rows[box[best]] = other[best]
     return rows
 
 
@@ -72,11 +83,12 @@ def find_claims(truth: BoxLabels, found: Boxes) -> Claims:
     pair, label = np.divmod(np.flatnonzero(truth.classes.take(box[close], axis=0)), classes)
     pair = close[pair]
     if found.labels is not None:
-        own = found.labels[detection[pair]] == label
-        pair, label = pair[own], label[own]
+        same_class = found.labels[detection[pair]] == label
+        pair, label = pair[same_class], label[same_class]
     # Only a detection that is close to two true boxes has a choice to make, and few are.
-    torn = (np.bincount(detection[close], minlength=len(found)) > 1)[detection[pair]]
-    rivals, best = np.flatnonzero(torn), ~torn
+    close_boxes = np.bincount(detection[close], minlength=len(found))
+    has_choice = (close_boxes > 1)[detection[pair]]
+    rivals, best = np.flatnonzero(has_choice), ~has_choice
     groups = detection[pair[rivals]] * classes + label[rivals]
     best[rivals[best_of_each(groups, overlap[pair[rivals]])]] = True
     detection, box, label = detection[pair[best]], box[pair[best]], label[best]
@@ -92,7 +104,7 @@ class Matches:
     """[classes, true boxes]: the highest score among the claims on each, or -inf."""
     claims: Claims
     scores: list[FloatArray]
-    """For each class, those of all the detections that compete in it."""
+    """For each class, the scores of all its detections."""
     instances: IntArray
     truth: BoxLabels
     found: Boxes
@@ -123,10 +135,10 @@ def class_ap(videos: Sequence[Matches], *, first_claim_wins: bool = False) -> Fl
     )
     instances = np.sum([video.instances for video in videos], axis=0)
     result = np.empty(len(hits))
-    for index, own in enumerate(hits):
+    for index, class_hits in enumerate(hits):
         scores = np.concatenate([video.scores[index] for video in videos])
         scores.sort()
-        found = np.sort(own[own > -np.inf])
+        found = np.sort(class_hits[class_hits > -np.inf])
         result[index] = average_precision(found, scores, instances[index], envelope=True)
     return result
 

@@ -40,7 +40,7 @@ class BoxIntake(IntakeRules):
         return review_boxes(*pool_boxes(labels, found))
 
     def confusion(self, labels: Sequence[Any], found: Sequence[Any], task: Task) -> IntArray:
-        """A true box counts with the surest box that meets it."""
+        """Each true box is paired with the most confident detection that overlaps it enough."""
         truth, boxes = pool_boxes(labels, found)
         counts = np.zeros((len(task.classes), len(task.classes)), dtype=np.int64)
         if not len(boxes):

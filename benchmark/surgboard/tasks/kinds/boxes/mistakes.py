@@ -21,11 +21,11 @@ def box_mistakes(truth: BoxLabels, boxes: Boxes, task: Task) -> Iterator[Mistake
     winners = best_of_each(claims.truth * true.shape[1] + claims.label, claims.score)
     is_false[claims.detection[winners]] = False
     for position, number in enumerate(truth.keyframes.tolist()):
-        rows, own = np.flatnonzero(truth.frame == number), found.frame == number
-        missed, false = int(is_missed[rows].sum()), int(is_false[own].sum())
+        rows, on_frame = np.flatnonzero(truth.frame == number), found.frame == number
+        missed, false = int(is_missed[rows].sum()), int(is_false[on_frame].sum())
         if missed or false:
             drawn = [_true_box(truth, row, is_missed[row], task) for row in rows.tolist()]
-            drawn += _false_boxes(found[own & is_false], task)
+            drawn += _false_boxes(found[on_frame & is_false], task)
             text = f"{missed} missed and {false} false, among scores of {CONFIDENT} or more."
             yield Mistake(position, missed + false, text, drawn)
 
@@ -33,7 +33,9 @@ def box_mistakes(truth: BoxLabels, boxes: Boxes, task: Task) -> Iterator[Mistake
 def _true_box(truth: BoxLabels, row: int, is_missed: BoolArray, task: Task) -> DrawnBox:
     names = np.array(task.classes)
     parts = {"Missed": is_missed, "Found": truth.classes[row].astype(bool) & ~is_missed}
-    text = ". ".join(f"{word}: {', '.join(names[own])}" for word, own in parts.items() if own.any())
+    text = ". ".join(
+        f"{word}: {', '.join(names[chosen])}" for word, chosen in parts.items() if chosen.any()
+    )
     return DrawnBox(truth.xyxy[row].tolist(), text, is_true=True, is_wrong=bool(is_missed.any()))
 
 

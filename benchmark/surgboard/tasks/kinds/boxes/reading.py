@@ -18,7 +18,7 @@ def box_task(path: Path, reading: Reading, possible: Sequence[str]) -> Task:
 
 
 def in_pixels(parsed: Parsed, reading: Reading) -> Parsed:
-    """From corners that run from 0 to 1."""
+    """Turns corners that run from 0 to 1 into pixels of each surgery's frames."""
     scaled = {}
     for name, boxes in parsed.surgeries.items():
         assert isinstance(boxes, Boxes)

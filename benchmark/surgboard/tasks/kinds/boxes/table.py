@@ -61,7 +61,7 @@ class BoxTable(TableLayout):
         if xyxy is None:
             return []
         found = find_contents(columns, reading, possible, surgeries)
-        return [_content(columns, xyxy, own) for own in found]
+        return [_content(columns, xyxy, prediction) for prediction in found]
 
     def header(self, task: Task, example: Boxes | None) -> list[str]:
         has_labels = example is not None and example.labels is not None
@@ -114,13 +114,13 @@ def _read_corners(columns: Columns, reading: Reading) -> FloatArray | None:
 
 
 def _refuse_second_box(columns: Columns, reading: Reading, roles: tuple[str, ...]) -> None:
-    """Of x1, … and det_x1, …, the first may be the true box."""
+    """Refuses a table with two sets of corners, such as x1 and det_x1. One may be the truth."""
     header, found = columns.table.header, {}
     free = [at for at in columns.unused() if not reading.titles.names_truth(header[at])]
     for role in set(roles) - columns.stated:
-        own = header[columns.taken[role][0]].lower()
+        first_title = header[columns.taken[role][0]].lower()
         for title in (header[at] for at in free):
-            if own in re.split(r"[^a-z0-9]+", title.lower()):
+            if first_title in re.split(r"[^a-z0-9]+", title.lower()):
                 found[role] = title
     if len(found) == len(roles):
         advice = " ".join(option("--column", f"{role}={found[role]}") for role in roles)

@@ -67,7 +67,7 @@ def _class_order(folder: Path, task: Task, reading: Reading) -> tuple[ClassOrder
     stated = StatedClasses(names, None)
     if misfit := stated.misfit(task):
         raise InputError(
-            f"{path} lists {first_few(names)}, but {misfit} Mend it, or use --classes."
+            f"{path} lists {first_few(names)}, but {misfit} Correct it, or use --classes."
         )
     order = ClassOrder(task, range(len(names)), stated.positions(task))
     reading.account.used.add(path)

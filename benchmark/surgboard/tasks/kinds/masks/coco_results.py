@@ -46,7 +46,7 @@ def _read(paths: Sequence[Path], reading: Reading) -> list[Parsed]:
         on_frame.append((int(labels[row]) + 1, file.rows[row].segmentation))
     painted = partial(_painted, path, task, reading)
     with_labels = reading.dataset.for_task(task.name).by_name
-    rows = {name: painted(name, own) for name, own in instances.items() if name in with_labels}
+    rows = {name: painted(name, found) for name, found in instances.items() if name in with_labels}
     reading.account.say("Masks: COCO instances, painted with the highest score on top.")
     return [Parsed(str(path), task, rows, order, if_absent=lambda name: painted(name, {}))]
 

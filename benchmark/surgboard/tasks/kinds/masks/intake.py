@@ -13,7 +13,7 @@ from surgboard.tasks.label_maps import IGNORED, LabelMaps
 from surgboard.tasks.task import Task
 
 _SAMPLED = 48
-"""So many keyframes tell a misreading, and reading all would double the time of scoring."""
+"""About this many keyframes are enough to notice a misreading. All would double the time."""
 
 
 class MaskIntake(IntakeRules):
@@ -47,7 +47,10 @@ class MaskIntake(IntakeRules):
 
     def equal_the_truth(self, labels: Sequence[Any], found: Sequence[Any]) -> bool:
         pairs = zip(_sample(labels), _sample(found), strict=True)
-        return all(np.array_equal(np.where(true == IGNORED, 0, true), own) for true, own in pairs)
+        return all(
+            np.array_equal(np.where(true == IGNORED, 0, true), predicted)
+            for true, predicted in pairs
+        )
 
 
 def _sample(surgeries: Sequence[LabelMaps]) -> LabelMaps:

@@ -61,12 +61,19 @@ _ENCODED_AT_ONCE = 64
 
 
 class MaskKind(TaskKind):
-    """Labels and predictions are label maps [height, width], one for each keyframe."""
+    """The kind "masks", for segmentation. Labels and predictions have a map for each keyframe.
+
+    A label map holds whole numbers, [height, width], at the size of the full frame. 0 is
+    background, and class i is i + 1. In the labels, 255 marks pixels that are not scored. The
+    methods have the meanings that `TaskKind` gives them.
+    """
 
     name = "masks"
     metrics: Mapping[str, Metric] = METRICS
+    """Four ways to average IoU: `pooled_class_iou`, `iou`, `challenge_iou` and `class_iou`."""
     holder = MaskLabels
     first_id = 1
+    """Classes are numbered from 1, since 0 is background."""
 
     def tally(self, labels: LabelMaps, prediction: LabelMaps, task: Task) -> Overlaps:
         return count_overlaps(labels, prediction, task)
@@ -99,7 +106,7 @@ class MaskKind(TaskKind):
         return MaskLabels(np.arange(len(sources)), sources)
 
     def check_labels(self, labels: LabelMaps, task: Task, keyframes: IntArray, size: Size) -> None:
-        """The maps themselves are checked when they are first read, which takes long."""
+        """Reads no pixels, since that is slow. Each map is checked when it is first read."""
         check_has_classes(task)
         if len(task.classes) >= IGNORED:
             raise InputError(f"label maps can hold {IGNORED - 1} classes at most.")
@@ -110,18 +117,20 @@ class MaskKind(TaskKind):
             )
 
     def instances(self, labels: MaskLabels, task: Task) -> IntArray:
+        """For each class, the number of keyframes whose map holds it."""
         counts = _checked_survey(labels, task).keyframes_with
         return np.array([counts.get(value, 0) for value in range(1, len(task.classes) + 1)])
 
     def relabelled(self, labels: MaskLabels, positions: IntArray, task: Task) -> MaskLabels:
+        """Pixels of a class that `task` lacks become 255, so they are ignored."""
         values = np.full(256, IGNORED, dtype=np.uint8)
         values[: len(positions) + 1] = [0, *np.where(positions >= 0, positions + 1, IGNORED)]
-        return MaskLabels(labels.keyframes, [RelabelledMap(own, values) for own in labels.maps])
+        return MaskLabels(labels.keyframes, [RelabelledMap(old, values) for old in labels.maps])
 
     def digest(self, labels: MaskLabels, task: Task, size: Size) -> str:
+        """A hash of the keyframes and the pixels. Refuses a map whose size is not `size`."""
         survey = _checked_survey(labels, task)
-        if wrong := [own for own in survey.sizes if size and own != size]:
-            assert size
+        if size and (wrong := [found for found in survey.sizes if found != size]):
             raise InputError(
                 f"a label map beside {labels.maps[0]} is {wrong[0][0]}×{wrong[0][1]}, and this "
                 f"surgery's frames are {size[0]}×{size[1]}. Give every map the frames' size."
@@ -129,17 +138,19 @@ class MaskKind(TaskKind):
         return digest(labels.keyframes, survey.digest)
 
     def check(self, prediction: Any, task: Task, keyframes: IntArray, size: Size) -> LabelMaps:
+        """Takes a list, an array or a generator of maps. A generator's maps are kept on disk."""
         return checked_maps(prediction, task, keyframes, size)
 
     def nothing(self, task: Task) -> LabelMaps:
         return LabelMaps([])
 
     def alike(self, first: LabelMaps, second: LabelMaps) -> bool:
-        """Rounding may tip a few pixels over to another class."""
+        """Up to 0.1% of a map's pixels may differ, since rounding can change their class."""
         pairs = zip(first, second, strict=True)
-        return all(np.mean(own != other) <= 1e-3 for own, other in pairs)
+        return all(np.mean(one != other) <= 1e-3 for one, other in pairs)
 
     def to_arrays(self, prediction: LabelMaps) -> Iterable[tuple[str, Array]]:
+        """Each map as the bytes of a PNG file."""
         for start in range(0, len(prediction), _ENCODED_AT_ONCE):
             files = in_threads(png_of, prediction.sources[start : start + _ENCODED_AT_ONCE])
             for position, data in enumerate(files, start):
@@ -149,7 +160,7 @@ class MaskKind(TaskKind):
         return archived_maps(arrays)
 
     def prior(self, labels: Sequence[LabelMaps], sizes: Sequence[Size], task: Task) -> Prior:
-        """Each pixel's most frequent value, background included, at the first video's size."""
+        """Predicts each pixel's most frequent value in training, which may be background."""
         counts = None
         for pixels in itertools.chain.from_iterable(labels):
             if counts is None:

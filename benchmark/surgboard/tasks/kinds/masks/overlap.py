@@ -38,19 +38,17 @@ def count_overlaps(labels: LabelMaps, prediction: LabelMaps, task: Task) -> Over
         cells = np.flatnonzero(counts)
         return cells, counts[cells]
 
-    counts = np.zeros((3, len(labels), side), dtype=np.int64)
+    shared, true, predicted = np.zeros((3, len(labels), side), dtype=np.int64)
     confusion = np.zeros(side * side, dtype=np.int64)
     for row, (cells, pixels) in enumerate(in_threads(count, labels.sources, prediction.sources)):
-        true, predicted = np.divmod(cells, side)
-        for part, values, weights in [
-            (0, true, np.where(true == predicted, pixels, 0)),
-            (1, true, pixels),
-            (2, predicted, pixels),
-        ]:
-            counts[part, row] = np.bincount(values, weights, minlength=side)
+        true_value, predicted_value = np.divmod(cells, side)
+        right_pixels = np.where(true_value == predicted_value, pixels, 0)
+        shared[row] = np.bincount(true_value, right_pixels, minlength=side)
+        true[row] = np.bincount(true_value, pixels, minlength=side)
+        predicted[row] = np.bincount(predicted_value, pixels, minlength=side)
         confusion[cells] += pixels
-    shared, true, predicted = counts[:, :, 1:]
-    return Overlaps(shared, true, predicted, confusion.reshape(side, side))
+    # Column 0 is background, which is not scored.
+    return Overlaps(shared[:, 1:], true[:, 1:], predicted[:, 1:], confusion.reshape(side, side))
 
 
 def _confusion(true_source: MapSource, predicted_source: MapSource, side: int) -> IntArray:

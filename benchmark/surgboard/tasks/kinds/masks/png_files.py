@@ -81,18 +81,17 @@ def _read(paths: Sequence[Path], reading: Reading) -> list[Parsed]:
     for path in paths:
         if path.parent not in task_of_folder:
             named = [name for name in possible if reading.lies_in_folder_of(path, name)]
-            is_told = len(named) == 1
-            task = (
-                reading.dataset.task(named[0]) if is_told else reading.task(path.parent, possible)
-            )
-            task_of_folder[path.parent] = task
+            if len(named) == 1:
+                task_of_folder[path.parent] = reading.dataset.task(named[0])
+            else:
+                task_of_folder[path.parent] = reading.task(path.parent, possible)
         place = _place(path, reading)
         assert place is not None
         files = found.setdefault((task_of_folder[path.parent], place[0]), {})
         if files.setdefault(place, path) != path:
             raise InputError(
                 f"{files[place]} and {path} are both frame {place[1]} of {place[0]}. Give one, or "
-                "leave the other's folder, or a pattern of such names, out with --ignore."
+                "leave the other out with --ignore, which takes a folder or a pattern of names."
             )
     reading.account.say("Label maps: a PNG file for each frame, where 0 is background.")
     reading.named_like_labels |= {

@@ -42,7 +42,7 @@ class EncodedMap:
 
 @dataclass(frozen=True)
 class _Spooled(EncodedMap):
-    """In a temporary file, which goes when the last of its maps does."""
+    """A map in a temporary file. The file is deleted when none of its maps is used any more."""
 
     file: IO[bytes]
     start: int
@@ -111,7 +111,7 @@ class _Spool:
         self.last: tuple[Pixels, _Spooled] | None = None
 
     def add(self, pixels: Pixels) -> _Spooled:
-        """A map that equals the one before, as all of a floor's do, is encoded once."""
+        """Writes a map. One that equals the map before, as in `class-prior`, is not repeated."""
         if self.last is None or not np.array_equal(self.last[0], pixels):
             start, data = self.file.tell(), memoryview(as_png(pixels))
             while self.file.tell() < start + len(data):

@@ -27,5 +27,5 @@ class MultiClassIntake(IntakeRules):
     def equal_the_truth(self, labels: Sequence[Any], found: Sequence[Any]) -> bool:
         values = np.concatenate(found)
         if values.ndim == 2 and not np.isin(values, (0, 1)).all():
-            return False  # true labels are never graded
+            return False  # true labels would be only 0 and 1
         return bool(self.right_rows(np.concatenate(labels), values).mean() >= NEARLY_ALL)

@@ -81,10 +81,16 @@ class Tally:
 
 
 class MultiClassKind(TaskKind):
-    """A prediction is scores [keyframes, classes], or hard labels [keyframes]."""
+    """The kind "multi-class": one class for each keyframe, as for phases and steps.
+
+    Labels are positions in `task.classes`, [keyframes]. A prediction is scores [keyframes,
+    classes], or such positions as integers [keyframes], which get no mAP. The methods have the
+    meanings that `TaskKind` gives them.
+    """
 
     name = "multi-class"
     metrics: Mapping[str, Metric] = METRICS
+    """`map`, and metrics of the top class, such as `accuracy`, `f1`, `jaccard` and `edit`."""
     labels_name_classes = True
 
     def tally(self, labels: IntArray, prediction: Array, task: Task) -> Tally:
@@ -114,6 +120,7 @@ class MultiClassKind(TaskKind):
         return Scores(metrics, by_class, instances)
 
     def panels(self, tallies: Mapping[str, Tally], task: Task) -> list[Panel]:
+        """Each surgery's timeline, and a confusion matrix."""
         confusion = np.sum([tally.video.confusion for tally in tallies.values()], axis=0)
         return [
             Timelines(
@@ -151,6 +158,7 @@ class MultiClassKind(TaskKind):
             )
 
     def label_columns(self, task: Task, column: str) -> list[str]:
+        """One column, whose cells are the names or the ids of classes."""
         return [column]
 
     def read_labels(
@@ -165,6 +173,7 @@ class MultiClassKind(TaskKind):
         return np.bincount(labels.classes, minlength=len(task.classes))
 
     def relabelled(self, labels: FrameLabels, positions: IntArray, task: Task) -> FrameLabels:
+        """A keyframe is dropped if `task` lacks its class."""
         classes = positions[labels.classes]
         return FrameLabels(labels.keyframes[classes >= 0], classes[classes >= 0])
 
@@ -175,12 +184,15 @@ class MultiClassKind(TaskKind):
         return super().check(values, task, keyframes, size)
 
     def check_together(self, predictions: Sequence[Array], task: Task) -> None:
+        """Refuses a fold in which some surgeries have scores and others have only labels."""
         check_same_form([values for values in predictions if len(values)], task)
 
     def segments(self, prediction: Array) -> IntArray:
+        """Each keyframe's top class, [keyframes]."""
         return top_class(prediction)
 
     def usual_row(self, labels: Array, task: Task) -> FloatArray:
+        """Each class's share of the training keyframes, [classes]."""
         return np.bincount(labels, minlength=len(task.classes)) / len(labels)
 
     def formats(self, task: Task) -> "Mapping[str, Format]":
@@ -199,9 +211,8 @@ def _wrong_stretches(labels: IntArray, top: IntArray, task: Task) -> Iterable[Mi
     """Hard labels have no confidence. The longest mistakes of the worst surgeries count most."""
     wrong_share = float(np.mean(top != labels))
     starts = segment_starts(labels.astype(np.int64) * len(task.classes) + top)
-    for start, length in zip(
-        starts.tolist(), np.diff(starts, append=len(top)).tolist(), strict=True
-    ):
+    lengths = np.diff(starts, append=len(top))
+    for start, length in zip(starts.tolist(), lengths.tolist(), strict=True):
         if top[start] != labels[start]:
             text = (
                 f"{_in_words(labels[start], top[start], task)}, for {counted(length, 'keyframe')}. "

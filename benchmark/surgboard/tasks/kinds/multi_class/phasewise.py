@@ -13,7 +13,7 @@ from surgboard.tasks.metrics import SHARE, Metric, Scores
 def phasewise(name: str, surgeries: Sequence[FloatArray]) -> Scores:
     """A metric and its deviation, from each surgery's value for each class (NaN if it has none).
 
-    The whole figure deviates over classes, and a class's figure deviates over surgeries.
+    The metric's standard deviation is taken over classes, and a class's is taken over surgeries.
     """
     values = np.array(surgeries)  # [surgeries, classes]
     class_means = mean_of_defined(values)

@@ -51,7 +51,7 @@ def score_video(labels: IntArray, predicted: IntArray, classes: int) -> VideoSco
         "edit": Levenshtein.normalized_similarity(true_segments.tolist(), segments.tolist()),
     }
     all_segments = np.bincount(np.concatenate([true_segments, segments]), minlength=classes)
-    # Of one class, both accuracies are its recall.
+    # For a single class, accuracy and balanced accuracy are both its recall.
     by_class = {"accuracy": by_class["balanced_accuracy"], **by_class}
     for name, percent in LEAST_OVERLAP.items():
         found = true_segments[_segments_hit(labels, predicted, true_starts, starts, percent)]

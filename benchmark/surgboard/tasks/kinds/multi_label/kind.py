@@ -43,14 +43,19 @@ class Tally:
     present: IntArray
     missed: IntArray
     false: IntArray
-    """These three count each class's keyframes."""
+    """`present`, `missed` and `false` count the keyframes of each class, [classes]."""
 
 
 class MultiLabelKind(TaskKind):
-    """Labels are booleans, and a prediction is scores, both [keyframes, classes]."""
+    """The kind "multi-label": any number of classes for each keyframe, as for tools in view.
+
+    Labels are booleans, and a prediction is scores. Both are [keyframes, classes]. The methods have
+    the meanings that `TaskKind` gives them.
+    """
 
     name = "multi-label"
     metrics: Mapping[str, Metric] = METRICS
+    """`map`, and `balanced_accuracy`, which is left out unless all scores are from 0 to 1."""
 
     def tally(self, labels: BoolArray, prediction: FloatArray, task: Task) -> Tally:
         labels, claimed = labels.astype(bool, copy=False), prediction >= THRESHOLD
@@ -78,6 +83,7 @@ class MultiLabelKind(TaskKind):
         return Scores(metrics, by_class, present)
 
     def panels(self, tallies: Mapping[str, Tally], task: Task) -> list[Panel]:
+        """Each class's missed and false keyframes at a score of 0.5, if scores are from 0 to 1."""
         if not all(tally.are_probabilities for tally in tallies.values()):
             return []
         _, missed, false = _totals(list(tallies.values()))
@@ -111,6 +117,7 @@ class MultiLabelKind(TaskKind):
     def read_labels(
         self, table: "Table", columns: Sequence[int], task: Task
     ) -> tuple[BoolArray, BoolArray]:
+        """Each class has a column of 0 and 1, or of words such as no and yes."""
         from surgboard.tasks.label_cells import read_presence
 
         return read_presence(table, columns)

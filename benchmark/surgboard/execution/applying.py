@@ -118,10 +118,13 @@ class _Applier:
 
 
 def loadable_fit(snapshot: Snapshot, run: Manifest) -> Fit:
-    """Of a run whose model can be loaded here."""
+    """The fit of a run. It refuses a run whose model cannot be loaded here."""
     workspace = snapshot.workspace
     if run.origin != "run" or workspace.variant(run.method).method.load is None:
-        raise InputError(f"{run.method} keeps no model, so it cannot be applied. It needs load=.")
+        raise InputError(
+            f"{run.method} keeps no model, so it cannot be applied. Its Method needs "
+            "load=, which rebuilds the model from run.workdir."
+        )
     if (workspace.store.runs / run.id / PRUNED).exists():
         raise InputError(
             f"The model of {run.id} has been pruned. Remove the run, and run it again."

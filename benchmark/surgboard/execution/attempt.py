@@ -24,8 +24,14 @@ from surgboard.records.manifest import LOG, WORKDIR, Manifest, Outcome, write_ma
 
 _MOST_SAVED = 5000
 SCAFFOLDING = (
-    *(files.OUTCOME, files.FITTED, files.PROGRESS, files.JOURNAL, files.ERROR),
-    *(drafts.DRAFT, unfinished.FORMAT_1_NOTE, unfinished.FORMAT_1_SOURCES),
+    files.OUTCOME,
+    files.FITTED,
+    files.PROGRESS,
+    files.JOURNAL,
+    files.ERROR,
+    drafts.DRAFT,
+    unfinished.FORMAT_1_NOTE,
+    unfinished.FORMAT_1_SOURCES,
 )
 """What a job's folder holds only until it becomes a run folder."""
 
@@ -109,7 +115,7 @@ def _manifest(job: Job, folder: Path) -> Manifest:
     read = drafts.as_it_stands(job.fit.workspace, folder)
     assert read is not None
     manifest = new_manifest(job)
-    # A model that test data shaped stays marked, whichever job goes on from it.
+    # A model that saw test data stays marked, also when a later job goes on from it.
     marked = manifest.facts.saw_test_data or read.facts.saw_test_data
     return replace(
         manifest,

@@ -1,5 +1,6 @@
 """The devices on which jobs run, found without importing torch."""
 
+import itertools
 import os
 import re
 import shutil
@@ -36,10 +37,12 @@ class Gpus:
 
 
 def find_gpus() -> Gpus:
-    allowed = os.environ.get(VISIBLE)
-    named = [name.strip() for name in (allowed or "").split(",") if name.strip() not in ("", "-1")]
+    """Those that `CUDA_VISIBLE_DEVICES` names if it is set, or else all that nvidia-smi lists."""
+    names = [name.strip() for name in os.environ.get(VISIBLE, "").split(",") if name.strip()]
+    # CUDA ignores all that follows -1. Some versions of Slurm write NoDevFiles for no GPU.
+    allowed = list(itertools.takewhile(lambda name: name not in ("-1", "NoDevFiles"), names))
     program = shutil.which("nvidia-smi")
-    if not program or (allowed is not None and not named):
+    if not program or (VISIBLE in os.environ and not allowed):
         return Gpus([])
     try:
         listing = subprocess.run(
@@ -51,7 +54,7 @@ def find_gpus() -> Gpus:
     if listing.returncode and not said.startswith("No devices"):
         return Gpus([], _listing_failed(said or f"status {listing.returncode}"))
     found = re.findall(r"^GPU (\d+):", listing.stdout, flags=re.MULTILINE)
-    return Gpus(named if named and found else found)
+    return Gpus(allowed if allowed and found else found)
 
 
 def _listing_failed(said: str) -> str:
@@ -65,15 +68,18 @@ def choose_devices(asked: Sequence[str] = (), jobs: int | None = None) -> list[D
     """One entry for each job that may run at a time: by default every GPU, or else the CPU."""
     found = Gpus([]) if set(asked) == {"cpu"} else find_gpus()
     gpus = found.visible
-    known = {"cpu": [], "cuda": gpus} | {f"cuda:{at}": [gpu] for at, gpu in enumerate(gpus)}
+    gpus_of = {"cpu": [], "cuda": gpus}
+    gpus_of |= {f"cuda:{position}": [gpu] for position, gpu in enumerate(gpus)}
+    choices = list(gpus_of) if gpus else ["cpu"]
     for name in asked:
-        if name not in known or (name != "cpu" and not gpus):
-            choices = f"Choose from: {', '.join(known if gpus else ['cpu'])}."
-            raise InputError(f"There is no device {name!r}. {found.fault or choices}")
-    chosen = list(dict.fromkeys(gpu for name in asked for gpu in known[name])) if asked else gpus
+        if name not in choices:
+            advice = found.fault or f"Choose from: {', '.join(choices)}."
+            raise InputError(f"There is no device {name!r}. {advice}")
+    chosen = list(dict.fromkeys(gpu for name in asked for gpu in gpus_of[name])) if asked else gpus
     count = jobs or len(chosen) or 1
-    share = str(max(1, usable_cores() // count))
-    shared = {"OMP_NUM_THREADS": share, CORES: share} if count > 1 else {}
+    cores_each = str(max(1, usable_cores() // count))
+    limits = {"OMP_NUM_THREADS": cores_each, CORES: cores_each} if count > 1 else {}
     if not chosen:
-        return [Device("cpu", shared | {VISIBLE: ""}, found.fault)] * count
-    return [Device("cuda", shared | {VISIBLE: chosen[at % len(chosen)]}) for at in range(count)]
+        return [Device("cpu", limits | {VISIBLE: ""}, found.fault)] * count
+    in_turn = itertools.islice(itertools.cycle(chosen), count)
+    return [Device("cuda", limits | {VISIBLE: gpu}) for gpu in in_turn]

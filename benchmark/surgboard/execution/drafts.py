@@ -39,7 +39,7 @@ def read_draft(folder: Path) -> Manifest | None:
 
 
 def note_inputs(folder: Path, fit: Fit) -> None:
-    """As a job begins. Which of them it reads, and what it writes among them, shows only later."""
+    """Notes the labels and named files as a job begins. Its journal later says which it used."""
     tasks = {task: fit.dataset.fingerprint([task]) for task in fit.dataset.task_names}
     write_bytes(folder / _TASKS, msgspec.json.encode(tasks))
     paths = {label: Path(os.path.normpath(path)) for label, path in fit.named_paths.items()}
@@ -119,7 +119,7 @@ def _outputs(
 
 
 def with_reads(draft: Manifest, reads: Mapping[str, Read]) -> Manifest:
-    """What the draft says of a file was noted first, and stays."""
+    """Adds these files to the draft. A file that the draft has already keeps its first digest."""
     meanings = {name: meaning for name, read in reads.items() if (meaning := read.meaning(name))}
     training = {name: read for name, read in reads.items() if read.for_training}
     code = {

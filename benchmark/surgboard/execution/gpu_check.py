@@ -1,6 +1,7 @@
 """Making sure that a method can use its GPU, before a job fails for a machine's fault."""
 
 import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Iterable, Sequence
@@ -29,21 +30,24 @@ if importlib.util.find_spec("torch"):
 
 
 def check_gpus(fits: Iterable[Fit], devices: Sequence[Device]) -> None:
-    """Methods that need neither frames nor torch are not held up."""
+    """Refuses a GPU that torch cannot use. Methods that do not use torch are not checked."""
     pythons = set()
     for fit in fits:
         if fit.variant.method.needs_gpu or _uses_torch(fit.variant.method):
             pythons.add(python_of(fit.workspace, fit.variant) or sys.executable)
     if pythons and devices[0].instead_of_gpu:
         raise InputError(f"{devices[0].instead_of_gpu} {_ON_THE_CPU}")
-    gpus = list(dict.fromkeys(own.environment[VISIBLE] for own in devices if own.name == "cuda"))
-    for python in sorted(pythons) if gpus else ():
+    gpus = sorted({device.environment[VISIBLE] for device in devices if device.name == "cuda"})
+    if not gpus:
+        return
+    # A Python that does not exist is reported by `missing_software`.
+    for python in filter(shutil.which, sorted(pythons)):
         with ThreadPoolExecutor(len(gpus)) as threads:
             list(threads.map(partial(_try_gpu, python), gpus))
 
 
 def _uses_torch(method: Method) -> bool:
-    """A plugin either imports it at once, or names a function in a module that does."""
+    """A guess, unless it `requires` torch: plugins import it early, or name `fit` in a text."""
     if "torch" in method.requires:
         return True
     return method.needs_frames and ("torch" in sys.modules or isinstance(method.fit, str))
@@ -56,7 +60,8 @@ def _try_gpu(python: str, gpu: str) -> None:
     if trial.returncode:
         said = trial.stdout.strip() or trial.stderr.strip().rpartition("\n")[2]
         raise InputError(
-            f"GPU {gpu} cannot be used. {said} Install a torch that fits this card and its driver, "
-            "from pytorch.org/get-started: for a V100 or an older driver, that is the build for "
+            f"GPU {gpu} cannot be used. {said} If it is busy or full, choose another with "
+            "--device. Otherwise install a torch that fits this card and its driver, from "
+            "pytorch.org/get-started: for a V100 or an older driver, that is the build for "
             f"CUDA 12.6. {_ON_THE_CPU}"
         )

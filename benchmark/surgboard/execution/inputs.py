@@ -77,11 +77,18 @@ def need(
 ) -> Need:
     assert run.recipe is not None
     (name, task), workdir = declared, fit.workspace.store.runs / run.id / WORKDIR
-    place = (run.cells[0].fold, fit.dataset.task(task), str(predictions), str(workdir))
     # A recipe lacks the folders of absolute paths, and the parameters that were added since.
     stored, today = run.recipe.params, its_fit.recipe.params
     changed = {key: value for key, value in stored.items() if today.get(key, ...) != value}
-    return Need(name, run.method, its_fit.params | changed, *place)
+    return Need(
+        declared_as=name,
+        method=run.method,
+        params=its_fit.params | changed,
+        fold=run.cells[0].fold,
+        task=fit.dataset.task(task),
+        folder=str(predictions),
+        workdir=str(workdir),
+    )
 
 
 def ticket_for(

@@ -11,7 +11,7 @@ from surgboard.tasks.task import Task
 
 
 class JobKinds:
-    """Loaded before the job's journal begins, so that mending a metric makes no run stale."""
+    """Loaded before the job's journal begins, so that fixing a metric makes no run stale."""
 
     def __init__(self, owners: Mapping[str, PluginRef]) -> None:
         self._kinds: dict[str, TaskKind] = {}

@@ -114,7 +114,7 @@ def _cause(folder: Path, status: int) -> str:
     if (folder / ERROR).exists() and (said := (folder / ERROR).read_text(encoding="utf-8")):
         return said
     if status == -signal.SIGKILL:
-        return "it was killed (SIGKILL), perhaps for want of memory."
+        return "it was killed (SIGKILL), perhaps because memory ran out."
     if status < 0:
         return f"it crashed: {signal.strsignal(-status)}."
     with (folder / LOG).open("rb") as log:

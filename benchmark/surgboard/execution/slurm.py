@@ -3,7 +3,7 @@
 import platform
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,10 @@ from surgboard.records.runs import Slot
 _DEFAULTS = {"time": 12 * 60, "cpus_per_task": 8}
 _GPU_KEYS = ("gpus_per_node", "gpus_per_task", "gres")
 _MOST_REQUEUES = 100
+_NO_GPU_ON_NODE = (
+    "The job asked Slurm for a GPU, but none was found. Check that nvidia-smi is on the node's "
+    "PATH, and that CUDA_VISIBLE_DEVICES is not empty there."
+)
 
 
 @dataclass(frozen=True)
@@ -56,11 +60,13 @@ class SlurmJob:
 
 
 def _device_of_node(job: Job) -> Device:
-    """A node's fault is noted for `bench status`. It is no failure of the method."""
+    """If the node's GPU is unusable, this is noted for `bench status`, and no run has failed."""
     try:
         (device,) = choose_devices(jobs=1)
-        if not any(_resources(job).get(key) for key in _GPU_KEYS):
+        if not _has_gpus(_resources(job)):
             device = replace(device, instead_of_gpu="")
+        elif not device.is_or_should_be_gpu:
+            device = replace(device, instead_of_gpu=_NO_GPU_ON_NODE)
         check_gpus([job.fit], [device])
     except InputError as error:
         write_bytes(_fault_file(job), f"did not start on {platform.node()}: {error}".encode())
@@ -78,7 +84,11 @@ def _fault_file(job: Job) -> Path:
 
 
 def asks_for_gpus(workspace: Workspace) -> bool:
-    return any(workspace.settings.slurm.get(key) for key in _GPU_KEYS)
+    return _has_gpus(workspace.settings.slurm)
+
+
+def _has_gpus(resources: Mapping[str, Any]) -> bool:
+    return any(resources.get(key) for key in _GPU_KEYS)
 
 
 def submit_plan(plan: Plan) -> Iterator[tuple[Job, str, bool]]:
@@ -89,14 +99,13 @@ def submit_plan(plan: Plan) -> Iterator[tuple[Job, str, bool]]:
     executors = {job: _executor(job) for job in plan.todo}
     ids = queued(plan.todo)
     for job, executor in executors.items():
-        known = job in ids
-        if not known:
+        was_queued = job in ids
+        if not was_queued:
             _fault_file(job).unlink(missing_ok=True)
-            ids[job] = _submit(
-                job, executor, [ids[needed] for needed in job.needs.values() if not needed.run]
-            )
+            after = [ids[needed] for needed in job.needs.values() if not needed.run]
+            ids[job] = _submit(job, executor, after)
             write_bytes(_id_file(job), ids[job].encode())
-        yield job, ids[job], known
+        yield job, ids[job], was_queued
 
 
 def queued(jobs: list[Job]) -> dict[Job, str]:
@@ -117,7 +126,7 @@ def _id_file(job: Job) -> Path:
 
 def _resources(job: Job) -> dict[str, Any]:
     shared, variant = job.fit.workspace.settings.slurm, job.fit.variant
-    if not variant.method.needs_frames:
+    if not (variant.method.needs_frames or variant.method.needs_gpu):
         shared = {key: value for key, value in shared.items() if key not in _GPU_KEYS}
     return {"job_name": job.folder_name, **_DEFAULTS, **shared, **variant.settings.slurm}
 

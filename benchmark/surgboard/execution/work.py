@@ -168,17 +168,18 @@ class _Work:
         else:
             model = fitted_model(method, train, run, note_fitted)
         self._predict_test(model)
-        for task in self.tasks if method.shares_predictions else ():
+        if method.shares_predictions:
             shown = [*train, *run._validation]
-            videos = [Unlabelled(video.footage, video.keyframes(task)) for video in shown]
-            self._predict(model, task, videos, folder / shared_file(task.name))
+            for task in self.tasks:
+                videos = [Unlabelled(video.footage, video.keyframes(task)) for video in shown]
+                self._predict(model, task, videos, folder / shared_file(task.name))
         return msgspec.json.decode(marker.read_bytes())
 
     def _save_features(self, model: Model) -> None:
         if not hasattr(model, "features"):
             raise InputError(
-                "its model has no features(video, numbers). Only a frozen encoder's are exported, "
-                "since a trained one's hold its fold's labels."
+                "its model has no features(video, numbers). Only a frozen encoder's features are "
+                "exported, since those of a trained encoder would reveal its training labels."
             )
         asked = (self.folder / files.test_file(self.tasks[0].name)).read_bytes()
         for position, own in enumerate(unpack(asked, list[Unlabelled])):

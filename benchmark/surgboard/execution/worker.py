@@ -9,14 +9,13 @@ import threading
 import traceback
 from pathlib import Path
 
-from surgboard.errors import InputError
+from surgboard.errors import InputError, describe
 from surgboard.execution.ticket import ERROR, worker_lock
 
 
 def main(folder: Path) -> int:
     from filelock import FileLock
 
-    from surgboard.errors import describe
     from surgboard.execution.work import work
 
     try:
@@ -24,8 +23,8 @@ def main(folder: Path) -> int:
             work(folder)
     except BaseException as error:
         traceback.print_exc()
-        said = isinstance(error, InputError)
-        (folder / ERROR).write_text(str(error) if said else describe(error), encoding="utf-8")
+        message = str(error) if isinstance(error, InputError) else describe(error)
+        (folder / ERROR).write_text(message, encoding="utf-8")
         return 1
     return 0
 
@@ -44,9 +43,8 @@ def _end_with_parent() -> None:
 
 if __name__ == "__main__":
     faulthandler.enable()
-    signal.signal(
-        signal.SIGUSR2, signal.SIG_IGN
-    )  # Slurm's warning of the time limit is for `bench`
+    # Slurm warns of the time limit with this signal. `bench` answers it, and not the worker.
+    signal.signal(signal.SIGUSR2, signal.SIG_IGN)
     _end_with_parent()
     status = main(Path(sys.argv[1]))
     # A thread that the method left running must not hold up the next job for long.

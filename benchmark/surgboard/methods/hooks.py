@@ -12,6 +12,13 @@ if TYPE_CHECKING:
 
 hookspec = pluggy.HookspecMarker("surgboard")
 hookimpl = pluggy.HookimplMarker("surgboard")
+"""The decorator for a plugin's hooks. A hook is a function that takes no arguments and returns a
+list. A plugin needs at least one of these three:
+
+- `surgboard_methods()` returns the `Method`s that it adds.
+- `surgboard_datasets()` returns a `DatasetReader` for each kind of dataset that it can read.
+- `surgboard_task_kinds()` returns an instance of each `TaskKind` that it adds.
+"""
 
 
 @hookspec

@@ -5,7 +5,10 @@ from typing import Any
 
 
 def autocast(device: str, precision: str) -> contextlib.AbstractContextManager[Any]:
-    """`precision` is "float32", "bfloat16" or "float16"."""
+    """A context in which torch computes at a precision: "float32", "bfloat16" or "float16".
+
+    `device` is "cpu" or "cuda", as in `run.device`. With "float32" it does nothing.
+    """
     import torch
 
     if precision == "float32":

@@ -33,7 +33,7 @@ def refuse_repeated_keys(name: str) -> None:
 
 
 def _listed(text: str) -> Iterator[str]:
-    """A value may itself be the name of a row, with commas in its brackets."""
+    """Splits "a=1,b=2" at its commas, but not at those inside a value's quotes or brackets."""
     start = depth = 0
     is_balanced = text.count("[") == text.count("]")
     for token in _TOKEN.finditer(text):
@@ -48,7 +48,7 @@ def _listed(text: str) -> Iterator[str]:
 def parse_override(text: str) -> tuple[str, Any]:
     key, equals, value = (part.strip() for part in text.partition("="))
     if not equals:
-        raise InputError(f"{text!r} is no override. Write it as name=value.")
+        raise InputError(f"{text!r} has no equals sign. Write it as name=value.")
     try:
         parsed = tomllib.loads(f"value = {value}")["value"]
     except tomllib.TOMLDecodeError:
@@ -90,4 +90,6 @@ def rows_on_grid(methods: Sequence[str], grid: Mapping[str, Sequence[Any]]) -> l
     settings = [
         dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())
     ]
-    return list(dict.fromkeys(overridden(name, own) for name in methods for own in settings))
+    return list(
+        dict.fromkeys(overridden(name, setting) for name in methods for setting in settings)
+    )

@@ -56,14 +56,15 @@ class Variant:
     def fits(
         self, dataset: Dataset, wanted: Sequence[str] = (), source: Dataset | None = None
     ) -> list[tuple[str, ...]]:
-        """The tasks of each fit with which it covers the wanted ones that it answers, or all.
+        """Groups the wanted tasks that it answers into fits. By default, all tasks are wanted.
 
         Tasks are fitted together only if the same surgeries have labels for them, also in the
         `source` that it is trained on.
         """
         together: dict[object, list[str]] = {}
         for task in dataset.tasks:
-            if self._answers(dataset, task) and task.name in (wanted or [task.name]):
+            if self._answers(dataset, task) and (not wanted or task.name in wanted):
+                # Tasks that have labels for the same surgeries get the same `for_task` object.
                 key: object = (
                     id(dataset.for_task(task.name)),
                     source and id(source.for_task(task.name)),
@@ -103,7 +104,10 @@ def resolve(
         if not base.method.kinds:
             look_up(task, dict.fromkeys([*base.method.tasks, *USUAL_KINDS]), "task")
         if not base.method.per_task:
-            raise InputError(f"bench.toml, {place}: it is fitted once for all its tasks.")
+            raise InputError(
+                f"bench.toml, {place}: it is fitted once for all its tasks, so one task cannot "
+                f"have parameters of its own. Move them from [{place}.tasks.{task}] to [{place}]."
+            )
     checked = [
         replace(layer, params=_checked(base.method, layer.params, f"bench.toml, {place}"))
         for layer in layers
@@ -150,7 +154,7 @@ def _settings_in_brackets(overrides: Table, name: str) -> MethodSettings:
 
 
 def stated_settings(tables: Mapping[str, Table], name: str) -> MethodSettings:
-    """What its name and `bench.toml` say of a row. It needs no plugin, so it holds without one."""
+    """What a row's name and `bench.toml` say of it. This works where its plugin is missing too."""
     chain: dict[str, MethodSettings] = {}
     row: str | None = name
     while row is not None and row not in chain:
@@ -223,7 +227,7 @@ def _checked(method: Method, given: Mapping[str, Any], place: str) -> Table:
             )
         kind = list if isinstance(defaults[key], tuple) else type(defaults[key])
         checked[key] = float(value) if kind is float and type(value) is int else value
-        numbers = kind is int and type(value) is float
-        if defaults[key] is not None and type(checked[key]) is not kind and not numbers:
+        is_float_for_int = kind is int and type(value) is float
+        if defaults[key] is not None and type(checked[key]) is not kind and not is_float_for_int:
             raise InputError(f"{place}: {key} is {value!r}, expected one like {defaults[key]!r}.")
     return checked

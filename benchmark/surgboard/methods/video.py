@@ -30,17 +30,32 @@ def resized(size: tuple[int, int], short_side: int | None) -> tuple[int, int]:
 
 
 class Video:
-    """One whole surgery without its labels. It can be pickled and read in any order."""
+    """One whole surgery without its labels, as `predict` gets it.
+
+    It can be pickled, and read in any order from forked or spawned workers. Its arrays of numbers
+    and labels are read-only. Its methods take frame numbers, from `numbers`, and not positions.
+    """
+
+    name: str
+    """The surgery's name, such as "CASE001"."""
+    numbers: IntArray
+    """The numbers of its frames, rising, as `[frames]`. They need not start at 0, and may have
+    gaps."""
+    tasks: tuple[str, ...]
+    """The names of the tasks that it has keyframes for. In `predict`, that is only the task which
+    is being predicted."""
+    proposals: Proposals | None
+    """While a task of boxes is predicted: the boxes that the dataset's authors found with their
+    own detector, if there are any. They have `frame` as `[n]`, `xyxy` in pixels as `[n, 4]` and
+    `scores` as `[n]`, and no class."""
 
     def __init__(self, footage: Footage, keyframes: Mapping[str, IntArray], cache: Path) -> None:
+        """surgboard makes the videos. A method does not need to call this."""
         self.name = footage.name
         self.numbers = footage.numbers
-        """The numbers of its frames, rising. They need not start at 0 or be consecutive."""
         self.footage = footage
-        self.proposals: Proposals | None = None
-        """While a box task is predicted: the boxes that came with the dataset, if any did."""
+        self.proposals = None
         self.tasks = tuple(keyframes)
-        """The tasks whose keyframes it can tell."""
         self._keyframes = dict(keyframes)
         self._cache = cache
         self._resized: dict[tuple[int, int], FrameCache] = {}
@@ -56,7 +71,11 @@ class Video:
         return self.footage.size
 
     def keyframes(self, task: Task | str) -> IntArray:
-        """The numbers of the frames that are labelled, or to be predicted, for a task."""
+        """The numbers of the frames to predict for a task, rising, as `[keyframes]`.
+
+        While a task is predicted, only its own keyframes can be asked for.
+        [Any holes in them are filled](protocol.md#scores), since a hole could reveal a label.
+        """
         if task_name(task) not in self._keyframes:
             raise InputError(
                 f"{self.name} has no {task_name(task)} keyframes here. While a job predicts one "
@@ -66,14 +85,21 @@ class Video:
         return self._keyframes[task_name(task)]
 
     def seconds(self, numbers: ArrayLike) -> FloatArray:
-        """Time since the recording began."""
+        """The time of these frames, in seconds since the recording began, in the same shape."""
         positions = self._positions(numbers)
         return self.footage.times[positions].reshape(np.shape(numbers))
 
     def frames(self, numbers: ArrayLike, short_side: int | None = None) -> Pixels:
-        """RGB frames [n, height, width, 3]. Resized ones are decoded once, then cached."""
+        """These frames as uint8 RGB, `[n, height, width, 3]`.
+
+        `short_side` resizes them, so that their shorter side has that many pixels. Resized frames
+        are decoded once, and then cached on disk.
+        """
         if self.footage.source is None:
-            raise InputError(f"{self.name} has no frames here: the method needs needs_frames=True.")
+            raise InputError(
+                f"{self.name} has no frames here. To read them, the method needs "
+                "needs_frames=True, and no feature_files."
+            )
         wanted = self.images(numbers)
         width, height = size = resized(self.size, short_side)
         out = np.empty((len(wanted), height, width, 3), dtype=np.uint8)
@@ -91,13 +117,20 @@ class Video:
         return out
 
     def features(self, numbers: ArrayLike) -> Array:
-        """The rows [n, width] of its file in the folder that `Method.feature_files` names."""
+        """With `Method.feature_files`: the features of these frames, as `[n, width]`."""
         if self.footage.features is None:
-            raise InputError(f"{self.name} has no feature file here.")
+            raise InputError(
+                f"{self.name} has no feature file here. Name their folder in "
+                "the method's feature_files."
+            )
         return self.footage.features.read(self.numbers[self._positions(numbers)])
 
     def images(self, numbers: ArrayLike) -> IntArray:
-        """The number of the image that each of these frames shows: nearly always its own."""
+        """The number of the image that each of these frames shows, as `[n]`.
+
+        That is nearly always its own number. A frame that has no image shows the last one before
+        it.
+        """
         images = self.numbers if self.footage.images is None else self.footage.images
         return images[self._positions(numbers)]
 
@@ -126,6 +159,7 @@ class Video:
             cv2.resize(image, target.shape[1::-1], dst=target, interpolation=cv2.INTER_LINEAR)
 
     def cache_at(self, size: tuple[int, int]) -> FrameCache | None:
+        """For surgboard's own use: the cache of its frames at a width and height, if it has one."""
         # Raw pixels of a full-size image take longer to read back than its file takes to decode.
         if size[0] >= self.size[0] and isinstance(self.footage.source, ImageFiles):
             return None
@@ -149,7 +183,10 @@ class Video:
 
 
 class TrainingVideo(Video):
-    """It has labels for the tasks of its fit, and for any others that `tasks` lists."""
+    """A video with its labels, as `fit` gets it.
+
+    `tasks` lists the tasks that it has labels for: those of the fit, and perhaps others.
+    """
 
     def __init__(
         self,
@@ -158,10 +195,14 @@ class TrainingVideo(Video):
         cache: Path,
         on_use: Callable[[str], None] | None = None,
     ) -> None:
-        super().__init__(footage, {task: own.keyframes for task, own in labels.items()}, cache)
-        self._labels, self._on_use, self._used = dict(labels), on_use, set[str]()
+        """surgboard makes the videos. A method does not need to call this."""
+        super().__init__(footage, {task: labels[task].keyframes for task in labels}, cache)
+        self._labels = dict(labels)
+        self._on_use = on_use
+        self._used: set[str] = set()
 
     def keyframes(self, task: Task | str) -> IntArray:
+        """The numbers of the frames that are labelled for a task, rising, as `[keyframes]`."""
         name = task_name(task)
         if name not in self._labels:
             raise InputError(f"{self.name} has no {name} labels. See video.tasks for those it has.")
@@ -171,18 +212,23 @@ class TrainingVideo(Video):
         return super().keyframes(name)
 
     def labels(self, task: Task | str) -> Any:
-        """In the form that the task's kind has: an array, `BoxLabels`, or a sequence of maps."""
-        self.keyframes(task)
+        """The labels of `keyframes(task)`, in [the form of the task's kind](tasks.md).
+
+        Multi-class labels are positions in `task.classes`, as `[keyframes]`. Multi-label ones are
+        booleans, `[keyframes, classes]`. Boxes are `BoxLabels`. Masks are a sequence of label
+        maps, each `[height, width]`.
+        """
+        self.keyframes(task)  # refuses a task that it lacks, and notes that these labels were read
         return self._labels[task_name(task)].values
 
     def frame_labels(self, task: Task | str) -> Array:
-        """`labels`, typed for a task with a row for each keyframe."""
+        """The same as `labels`, typed for a task that has one row for each keyframe."""
         labels = self.labels(task)
         assert isinstance(labels, np.ndarray), f"{task_name(task)} has no row for each keyframe"
         return labels
 
     def box_labels(self, task: Task | str) -> BoxLabels:
-        """`labels`, typed for a task of boxes."""
+        """The same as `labels`, typed for a task of boxes."""
         labels = self.labels(task)
         assert isinstance(labels, BoxLabels), f"{task_name(task)} has no boxes"
         return labels

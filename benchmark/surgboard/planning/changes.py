@@ -96,7 +96,7 @@ def _base(run: Manifest) -> str:
 
 
 def fit_changes(run: Manifest, fit: Fit, renamed: Mapping[str, str] | None = None) -> list[str]:
-    """Of its data and recipe. `renamed` gives the present names of the rows that it needs."""
+    """The changes to a run's data and recipe. `renamed` gives the new names of needed rows."""
     assert run.recipe is not None
     found = data_changes(run.data, fit.data_for(run))
     if not found and not on_same_surgeries(run, fit.dataset):
@@ -152,7 +152,7 @@ def data_changes(was: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
 
 
 def recipe_changes(was: Recipe, now: Recipe, renamed: Mapping[str, str] | None = None) -> list[str]:
-    """Apart from the content of the files that parameters name."""
+    """How two recipes differ, apart from the content of the files that parameters name."""
     if was.base != now.base:
         return [f"its base changed from {was.base} to {now.base}"]
     if renamed:

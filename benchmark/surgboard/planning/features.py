@@ -22,14 +22,14 @@ def feature_paths_of(fit: Fit) -> dict[str, tuple[Path, Surgery]]:
         offered = {name for fold in source.folds for name in (*fold.train, *fold.validation)}
         for name, path in feature_paths(folder, source, sorted(offered)).items():
             if path in paths.values():
-                raise _of_either(path, fit.dataset, source)
+                raise _unclear_owner(path, fit.dataset, source)
             found[name_beside(fit.dataset, source, name)] = path, source.by_name[name]
     return found
 
 
 @lru_cache(maxsize=64)
 def feature_files_of(fit: Fit) -> dict[str, FeatureFile]:
-    """Likewise. It reads each file, and refuses one whose rows do not match the keyframes."""
+    """Reads the files of `feature_paths_of`, and refuses one that does not match the keyframes."""
     paths = feature_paths_of(fit)
     files = dict(zip(paths, feature_files(paths.values(), fit.tasks), strict=True))
     if fit.feature_folder and not (fit.feature_folder / fit.dataset.name).is_dir():
@@ -38,7 +38,7 @@ def feature_files_of(fit: Fit) -> dict[str, FeatureFile]:
 
 
 def _refuse_second_owner(fit: Fit, folder: Path) -> None:
-    """Many datasets have a video01, and its file may have a row for the keyframes of each."""
+    """Refuses files that would fit another dataset too. Many datasets have a video01."""
     own = feature_paths(folder, fit.dataset, fit.dataset.by_name)
     for other in fit.workspace.present_datasets():
         if other.name == fit.dataset.name:
@@ -51,10 +51,10 @@ def _refuse_second_owner(fit: Fit, folder: Path) -> None:
         except InputError:
             continue  # the files do not fit it
         if common and not shared_surgeries(fit.workspace, fit.dataset, own, other, common):
-            raise _of_either(next(iter(common.values())), fit.dataset, other)
+            raise _unclear_owner(next(iter(common.values())), fit.dataset, other)
 
 
-def _of_either(path: Path, dataset: Dataset, other: Dataset) -> InputError:
+def _unclear_owner(path: Path, dataset: Dataset, other: Dataset) -> InputError:
     return InputError(
         f"{path} could be of {dataset.name} or of {other.name}. Put each dataset's files in a "
         f"subfolder of its own name, as {path.parent / dataset.name}."

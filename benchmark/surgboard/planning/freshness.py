@@ -35,7 +35,7 @@ class Freshness:
         }
 
     def current(self, slot: Slot) -> Manifest | None:
-        """If several runs have the same inputs, the first counts, so that none can be picked."""
+        """The first fresh run counts, so that repeating a run cannot pick a luckier score."""
         return next((run for run in self._runs.slots.get(slot, ()) if self.is_fresh(run)), None)
 
     def is_fresh(self, run: Manifest) -> bool:
@@ -43,13 +43,13 @@ class Freshness:
 
     def reasons(self, run: Manifest) -> list[str]:
         if run.id not in self._reasons:
-            self._reasons[run.id] = ["it needs itself"]
+            self._reasons[run.id] = ["it needs itself"]  # seen only if its needs form a circle
             found = self.own_changes(run) + self.need_changes(run)
             self._reasons[run.id] = list(dict.fromkeys(found))
         return self._reasons[run.id]
 
     def voucher_of(self, run: Manifest) -> Voucher | None:
-        """The one without which the run would be stale."""
+        """The voucher that keeps the run fresh, if it needs one."""
         return self._with_vouchers(run)[1] if run.amendments.vouchers else None
 
     def not_counted(self, *, validate: bool = False) -> list[Manifest]:
@@ -63,11 +63,11 @@ class Freshness:
         return list({slot_of(run): run for run in runs if places(run) - taken}.values())
 
     def own_changes(self, run: Manifest) -> list[str]:
-        """Of its own inputs, since it ran or was last vouched for."""
+        """The changes to its own inputs, since it ran or was last vouched for."""
         return self._with_vouchers(run)[0]
 
     def changes(self, run: Manifest) -> list[str]:
-        """Of its own inputs, whatever the user has vouched for."""
+        """The changes to its own inputs, including those that the user has vouched for."""
         dataset = self._workspace.dataset_if_present(run.dataset)
         if dataset is None:
             return [f"the dataset {run.dataset} is not here"]

@@ -82,7 +82,10 @@ def _lacks_features(fit: Fit) -> str | None:
 
 
 def tested_in_source(fit: Fit, fold: Fold) -> str | None:
-    """One shared surgery rules out all folds, since only all of them give a result."""
+    """Why the fit cannot be trained on its other dataset: that holds some of its test surgeries.
+
+    One such surgery rules out every fold, since a result needs all the folds.
+    """
     if fit.source is None:
         return None
     given = [name for own in fit.source.folds for name in (*own.train, *own.validation)]
@@ -105,15 +108,15 @@ def refuse_pretraining_on_test(fit: Fit, fold: Fold) -> None:
 
 
 def refuse_pretraining_on_withheld(fit: Fit) -> None:
-    """A share or a transfer says which labels a row had, so it may not get the others."""
+    """A row with `train_share` or `trained_on` must not get the other labels by pre-training."""
     if fit.regime is None:
         return
     withheld = [fit.dataset]
     if fit.source and fit.regime.train_share < 1:
         withheld.append(fit.source)
-    for own, other in itertools.product(withheld, map(fit.workspace.dataset, fit.pretrain_on)):
+    for dataset, other in itertools.product(withheld, map(fit.workspace.dataset, fit.pretrain_on)):
         if shared := shared_surgeries(
-            fit.workspace, own, own.by_name, other, other.trained_surgeries
+            fit.workspace, dataset, dataset.by_name, other, other.trained_surgeries
         ):
             raise InputError(
                 f"{fit.variant.name} is {fit.regime}, so it may not be pre-trained on "

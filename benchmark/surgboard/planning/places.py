@@ -16,7 +16,7 @@ CACHE_PARTS = {
 
 
 def dataset_folders(workspace: Workspace) -> list[Path]:
-    """Without a folder that holds the workspace itself, as a dataset with no `path` has."""
+    """The datasets' folders, except any that holds the workspace, as the default `path` does."""
     tables = workspace.settings.datasets.values()
     folders = [workspace.path(str(table.get("path", "."))) for table in tables]
     return [folder for folder in folders if not workspace.root.is_relative_to(folder.resolve())]

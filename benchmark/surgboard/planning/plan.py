@@ -124,7 +124,7 @@ def make_plan(snapshot: Snapshot, request: Request, *, has_gpu: bool) -> Plan:
     workspace = snapshot.workspace
     planner = _Planner(snapshot, request, spare_cpu=not has_gpu and not request.methods)
     if not workspace.settings.datasets:
-        workspace.reader("")
+        workspace.reader("")  # raises, and says how to add a dataset
     datasets = planner.datasets()
     for task in request.tasks:
         known = [*USUAL_KINDS, *(name for dataset in datasets for name in dataset.task_names)]
@@ -137,11 +137,13 @@ def make_plan(snapshot: Snapshot, request: Request, *, has_gpu: bool) -> Plan:
             planner.add(method, dataset)
     plan = planner.plan
     planned = {job.fit.variant.name for job in plan.todo + plan.fresh}
-    for method in (method for method in methods if request.methods and method not in planned):
+    unplanned = [method for method in methods if method not in planned]
+    if request.methods and unplanned:
+        method = unplanned[0]
         reasons = [
-            f"On {at}: {why}"
-            for (at, why), skipped in plan.skipped.items()
-            if {method, ""} & set(skipped)
+            f"On {dataset_name}: {reason}"
+            for (dataset_name, reason), skipped in plan.skipped.items()
+            if method in skipped or "" in skipped  # "" means that the whole dataset is skipped
         ]
         raise InputError("\n".join([f"{method} cannot run.", *reasons]))
     return plan
@@ -170,8 +172,11 @@ class _Planner:
         grid = {key: values for key, values in asked.items() if values}
         methods = self.request.methods or self._all_methods()
         for method in methods:
-            if own := grid.keys() & self.workspace.variant(method).method.params.keys():
-                raise InputError(f"{method} has a parameter {min(own)} of its own. Rename that.")
+            if clashes := grid.keys() & self.workspace.variant(method).method.params.keys():
+                raise InputError(
+                    f"{method} has a parameter {min(clashes)} of its own, which clashes with "
+                    "the option of that name. Rename the parameter."
+                )
         rows = rows_on_grid(methods, grid)
         return list(dict.fromkeys(self.workspace.variant(row).name for row in rows))
 
@@ -199,7 +204,7 @@ class _Planner:
         for fit in fits:
             for seed in dict.fromkeys(request.seeds or self.workspace.settings.seeds):
                 for fold in fit.dataset.folds:
-                    if fold.name in (request.folds or [fold.name]):
+                    if not request.folds or fold.name in request.folds:
                         self._add_job(fit, fold.name, seed)
 
     def _fits(self, method: str, dataset: Dataset, wanted: Sequence[str] = ()) -> list[Fit]:
@@ -246,7 +251,8 @@ class _Planner:
             for run in (needed.run for needed in job.needs.values() if needed.run):
                 if (self.workspace.store.runs / run.id / PRUNED).exists():
                     raise _Skip(
-                        f"it needs a pruned model. Make way with: bench store remove {run.id}"
+                        "it needs a pruned model. So that it is trained again, run: "
+                        f"bench store remove {run.id}"
                     )
             job.earlier = self.snapshot.runs.slots.get(job.slot, [])
             job.reason = self._reason(job)
@@ -270,7 +276,8 @@ class _Planner:
         leaves_some_out = job.validate or (fit.regime and fit.regime.train_share < 1)
         if needed.dataset is not fit.dataset and (leaves_some_out or not has_the_fold):
             raise _Skip(
-                f"it needs a fit of the {task} task, which other surgeries have labels for."
+                f"it needs a fit of the {task} task, which is labelled on other surgeries than "
+                "its own tasks are."
             )
         return needed
 
@@ -279,8 +286,8 @@ class _Planner:
         row = self.snapshot.runs.rows.get((name, job.fit.dataset.name), [])
         if any(run.origin == "submitted" for run in row):
             raise _Skip(
-                "submitted predictions have this name, and one row cannot mean both. Make way "
-                f"with: bench store rename {shlex.quote(name)} NEW"
+                "submitted predictions have this name, and one row cannot mean both. Rename "
+                f"them with: bench store rename {shlex.quote(name)} NEW"
             )
         check_has_seen(self.workspace, job.fit.facts.has_seen, name)
         if reason := obstacle(job.fit) or tested_in_source(job.fit, job.fold):
@@ -306,6 +313,7 @@ class _Planner:
 
 
 def widest(fits: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
+    """The fit that has the most tasks."""
     return max(fits, key=lambda tasks: (len(tasks), tasks))
 
 

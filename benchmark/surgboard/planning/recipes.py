@@ -60,7 +60,7 @@ class Fit:
             return declared(fact, self.params)
         except Exception as error:
             raise InputError(
-                f"{self.variant.name} cannot describe itself: {describe(error)}"
+                f"{self.variant.name}: a function in its Method(...) failed: {describe(error)}"
             ) from None
 
     @cached_property
@@ -73,7 +73,7 @@ class Fit:
         }
 
     def _trained_alike(self, row: str) -> str:
-        """A fit that had more labels than this one would flatter it."""
+        """The needed row, with this fit's training data. More labels there would be unfair."""
         if self.regime is None or self._other_source(row):
             return row
         alike = {"train_share": self.regime.train_share, "trained_on": self.regime.trained_on}
@@ -180,7 +180,7 @@ class Fit:
 
     @cached_property
     def settings_beside_plugin(self) -> dict[str, str]:
-        """The parameters that choose code or settings there, and so perhaps other features."""
+        """The parameters that name code or settings beside the plugin. They may change features."""
         return {
             f"{key} ({text})": ""
             for key, value in self.params.items()
@@ -189,7 +189,7 @@ class Fit:
         }
 
     def _paths_that_name_no_file(self) -> dict[str, str]:
-        """Such as "/features/dino/{task}.npy", which has no content to be told apart by."""
+        """A path such as "/features/{task}.npy" has no content, so its text gets the digest."""
         found = {}
         for key, value in self.params.items():
             paths = [self.workspace.path(text) for text in _texts(value) if _is_absolute(text)]

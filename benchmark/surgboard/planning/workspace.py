@@ -118,8 +118,8 @@ class Workspace:
         if not self.settings.datasets:
             raise Absent(f"{FILE_NAME} has no dataset yet. Add one with: bench data add PATH")
         table = look_up(name, self.settings.datasets, f"dataset in {FILE_NAME}", Absent)
-        own = name not in readers and table.keys() & _DESCRIBES_OWN_DATA
-        kind = str(table.get("kind", "custom" if own else name))
+        is_custom = name not in readers and table.keys() & _DESCRIBES_OWN_DATA
+        kind = str(table.get("kind", "custom" if is_custom else name))
         if kind not in readers:
             raise (Absent if self.catalogue.problems else InputError)(
                 f"{FILE_NAME}, datasets.{name}: no plugin reads the kind {kind!r}. Set kind. "
@@ -148,8 +148,8 @@ class Workspace:
                 reader = next(own for own in plugin.readers() if own.name == reader.name)
                 return read_dataset(reader, source, settings, metrics)
         except InputError as error:
-            said = str(error).startswith(FILE_NAME)
-            raise error if said else type(error)(f"Dataset {name}: {error}") from None
+            names_its_place = str(error).startswith(FILE_NAME)
+            raise error if names_its_place else type(error)(f"Dataset {name}: {error}") from None
         except (Exception, SystemExit) as error:
             if owner.built_in:
                 raise

@@ -1,4 +1,4 @@
-"""The facts of several runs or parts as one, which is no kinder than any of them."""
+"""Combining the facts of several runs or parts. A test-data mark on any of them is kept."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -29,13 +29,13 @@ def filled_in(facts: Facts, other: Facts) -> Facts:
 
 
 def with_all_pretraining(facts: Facts, other: Facts) -> Facts:
-    """As `filled_in`, but no pre-training that either has disclosed is taken back."""
+    """As `filled_in`, but it lists the pre-training of both."""
     disclosed = [part.pretraining for part in (other, facts) if part.pretraining]
     return replace(filled_in(facts, other), pretraining=joined_pretraining(disclosed))
 
 
 def combined_facts(parts: Sequence[Facts]) -> Facts:
-    """Of several folds, seeds or tasks."""
+    """The facts of several folds, seeds or tasks together."""
     return Facts(
         description=next((part.description for part in reversed(parts) if part.description), ""),
         link=next((part.link for part in reversed(parts) if part.link), None),
@@ -63,10 +63,10 @@ def one_regime(parts: Sequence[Facts]) -> Regime | None:
 
 
 def built_on(facts: Facts, parts: Sequence[Facts], waited_for: Sequence[Facts]) -> Facts:
-    """Of a model that rests on these parts, and predicts from the output of some of them."""
+    """The facts of a model that needs these parts, and predicts from those in `waited_for`."""
     whole = combined_facts([facts, *parts])
     # The parts work side by side, and the model works on their output.
-    waits = _worst([0.0, *(part.lookahead for part in waited_for)], max)
+    longest_wait = _worst([0.0, *(part.lookahead for part in waited_for)], max)
     return replace(
         whole,
         description=facts.description,
@@ -74,7 +74,7 @@ def built_on(facts: Facts, parts: Sequence[Facts], waited_for: Sequence[Facts]) 
         floor=facts.floor,
         one_file=facts.one_file,
         regime=facts.regime,
-        lookahead=_worst([facts.lookahead, waits], sum),
+        lookahead=_worst([facts.lookahead, longest_wait], sum),
     )
 
 
@@ -96,7 +96,7 @@ def largest(counts: Sequence[float | None]) -> float | None:
 
 
 def _worst(lookaheads: Sequence[Lookahead], join: Callable[[Any], float]) -> Lookahead:
-    """One unlimited part makes the whole unlimited. Otherwise one undisclosed part hides it."""
+    """Unlimited if any part is. Otherwise undisclosed if any part is. Otherwise their `join`."""
     if UNLIMITED in lookaheads:
         return UNLIMITED
     return None if None in lookaheads else join(lookaheads)

@@ -102,6 +102,6 @@ def _connection(path: Path) -> Iterator[sqlite3.Connection]:
         with closing(sqlite3.connect(path, timeout=120)) as connection:
             yield connection
     except sqlite3.OperationalError as error:
-        raise InputError(f"{path}: {error}. No result is lost; mend that and try again.") from None
+        raise InputError(f"{path}: {error}. No result is lost. Fix that and try again.") from None
     except sqlite3.DatabaseError as error:
-        raise InputError(f"{path}: {error}. Make it anew with: bench store rebuild") from None
+        raise InputError(f"{path}: {error}. Build it again with: bench store rebuild") from None

@@ -14,7 +14,7 @@ from surgboard.methods.regime import Regime
 from surgboard.records.manifest import UNLIMITED, Facts, stored_lookahead
 
 NOTE = "method.toml"
-_FEWEST = 10_000
+_SMALLEST_COUNT = 10_000
 """No model of video is this small, so a smaller count is in another unit."""
 
 
@@ -36,7 +36,7 @@ class _Declared(Struct, forbid_unknown_fields=True):
 def typed_facts(table: Mapping[str, object], place: object) -> Facts:
     declared = asdict(typed(table, _Declared, "", place))
     for key in ("parameters", "macs"):
-        if declared[key] is not None and not _FEWEST <= declared[key] < math.inf:
+        if declared[key] is not None and not _SMALLEST_COUNT <= declared[key] < math.inf:
             raise InputError(
                 f"{place}: {key} is {declared[key]:g}. Give the whole count, such as 36.3e6, and "
                 "not millions or billions."

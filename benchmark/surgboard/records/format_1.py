@@ -17,7 +17,7 @@ from surgboard.tasks.task import USUAL_KINDS
 
 
 def usual_tasks(dataset: Dataset) -> tuple[str, ...]:
-    """Format 1 knew no others."""
+    """Those of PSI-AVA's four tasks that the dataset has. Format 1 knew no others."""
     return tuple(task.name for task in dataset.tasks if USUAL_KINDS.get(task.name) == task.kind)
 
 

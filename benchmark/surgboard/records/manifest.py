@@ -52,7 +52,7 @@ def shared_file(task: str) -> str:
 
 
 def asked_file(task: str) -> str:
-    """The test predictions with those for the unlabelled frames that the job was asked for too."""
+    """All of a job's test predictions, including those for frames that have no label."""
     return f"{SHARED}/{slug(task)}.test.npz"
 
 
@@ -209,7 +209,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     trained_with: list[str] = []
     """The surgeries that it was trained on, if its recipe has a regime."""
     trained_before: list[str] = []
-    """Changes after its training began, across which the user vouched for the model."""
+    """Changes made after its training began, which the user said do not affect the model."""
     outcome: Outcome = Outcome()
     amendments: Amendments = Amendments()
     """From their own file. The fields of the same names then include them."""

@@ -29,9 +29,9 @@ def select(
     return [
         standing
         for standing in standings
-        if standing.method in (methods or [standing.method])
-        and standing.dataset.name in (datasets or [standing.dataset.name])
-        and standing.task in (tasks or [standing.task])
+        if (not methods or standing.method in methods)
+        and (not datasets or standing.dataset.name in datasets)
+        and (not tasks or standing.task in tasks)
     ]
 
 

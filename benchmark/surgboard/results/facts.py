@@ -39,7 +39,7 @@ def own_facts(snapshot: Snapshot, run: Manifest) -> Facts:
 
 
 def with_stated(facts: Facts, stated: MethodSettings) -> Facts:
-    """`bench.toml` corrects what was declared, but takes no mark back."""
+    """`bench.toml` may correct what was declared, but cannot remove a test-data mark."""
     own = Facts(
         description=stated.description or "",
         link=stated.link,
@@ -51,7 +51,7 @@ def with_stated(facts: Facts, stated: MethodSettings) -> Facts:
 
 
 def run_facts(snapshot: Snapshot, run: Manifest) -> Facts:
-    """Of the run's whole pipeline."""
+    """The facts of a run together with those of all the runs that it needs."""
     return _pipeline_facts(
         run,
         snapshot.runs.by_id,
@@ -94,7 +94,9 @@ def facts_in_folder(folder: Path) -> Facts:
 
 def known_regime(run: Manifest) -> Regime | None:
     """None for a submission whose files did not say what it was trained on."""
-    return run.recipe.regime or Regime() if run.recipe else run.facts.regime
+    if run.recipe is None:
+        return run.facts.regime
+    return run.recipe.regime or Regime()
 
 
 def tables_around(folder: Path) -> Mapping[str, Table]:
@@ -106,7 +108,9 @@ def tables_around(folder: Path) -> Mapping[str, Table]:
     try:
         return read_settings(settings).methods
     except InputError as error:
-        raise InputError(f"{settings} may mark these runs, but cannot be read: {error}") from None
+        raise InputError(
+            f"{settings} may say that these runs saw test data, but cannot be read: {error}"
+        ) from None
 
 
 def _pipeline_facts(
@@ -133,7 +137,10 @@ def _pipeline_facts(
 
 
 def passes_mark(earlier: Manifest, run: Manifest) -> bool:
-    """A row's mark holds for its later runs, also once the marked one is stale or replaced."""
+    """Whether `run` inherits the test-data mark of an earlier run of its row.
+
+    It does so even if that run is stale or replaced, since its author has seen the test data.
+    """
     return (
         earlier.facts.saw_test_data
         and earlier.created < run.created

@@ -24,7 +24,7 @@ _PAPERS_DATASETS = {
     "endovis2017": ("EndoVis 2017", ["instrument"]),
 }
 Figures = Annotated[list[float], Meta(min_length=1, max_length=2)]
-"""A mean, and perhaps its deviation. They are percentages if the metric runs from 0 to 1."""
+"""A mean, and perhaps its standard deviation. In percent if the metric runs from 0 to 1."""
 
 
 class Quote(Struct, frozen=True, forbid_unknown_fields=True):
@@ -43,7 +43,10 @@ class Quote(Struct, frozen=True, forbid_unknown_fields=True):
     note: str = ""
 
     def joins(self, dataset: Dataset, kinds: Collection[str]) -> bool:
-        """A lab's folder may be named like a public dataset, so such a name means the kind."""
+        """Whether it was measured on this dataset.
+
+        A public dataset's name means that kind of dataset, and never a lab's folder of that name.
+        """
         meant = dataset.kind if self.dataset in kinds else dataset.name
         if self.dataset != meant or dataset.lacks or dataset.synthetic:
             return False

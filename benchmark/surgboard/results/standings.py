@@ -86,7 +86,7 @@ class Standing:
 
     @property
     def seeds(self) -> int:
-        """How many each of its figures is averaged over."""
+        """How many seeds each of its figures is averaged over."""
         return min(map(len, self.folds.values()))
 
     @property
@@ -148,16 +148,17 @@ class Standing:
     @property
     def training_size(self) -> str:
         """How many surgeries a fold's model was trained on, if it has a regime. Such as "3–4"."""
-        return span_of([len(own.run.trained_with) for own in self.results if own.run.trained_with])
+        runs = [result.run for result in self.results]
+        return span_of([len(run.trained_with) for run in runs if run.trained_with])
 
     def training_seconds(self) -> float | None:
         """The mean over folds and seeds."""
         by_id = self._snapshot.runs.by_id
         seconds = [training_seconds(result.run, by_id) for result in self.results]
-        return None if None in seconds else statistics.fmean(own or 0 for own in seconds)
+        return None if None in seconds else statistics.fmean(taken or 0 for taken in seconds)
 
     def vouched_changes(self) -> list[tuple[str, str]]:
-        """Each change across which the user kept a run, or one that it needs, with its row."""
+        """Each change that the user vouched for, in its runs or those they need, with the row."""
         runs, changes = [result.run for result in self.results], []
         for run in runs:
             runs += [self._snapshot.runs.by_id[id] for id in run.needs]
@@ -256,7 +257,7 @@ def seeds_in_words(seeds: Sequence[int]) -> str:
 class Summary:
     mean: float
     spread: float | None
-    """The sample deviation over folds. One fold has none."""
+    """The sample standard deviation over folds. One fold has none."""
 
 
 def summarise(by_fold: dict[str, float], dataset: Dataset) -> Summary | None:

@@ -94,7 +94,7 @@ def _still_failed(snapshot: Snapshot, failed: Manifest) -> bool:
 
 
 def _failed_where_others_trained(snapshot: Snapshot, failed: Manifest) -> bool:
-    """An edit to `predict` keeps the other seeds' models, so this one's failure stands."""
+    """If only `predict` was edited, the other seeds keep their models. So this failure counts."""
     fit = snapshot.fits.of_run(failed)
     if (
         not (fit and failed.recipe)
@@ -108,13 +108,13 @@ def _failed_where_others_trained(snapshot: Snapshot, failed: Manifest) -> bool:
 
 
 def earlier_settings(snapshot: Snapshot, run: Manifest) -> str | None:
-    """For a run that is stale only because parameters have changed: its row's name with its own."""
+    """If a run is stale only because parameters changed: a name with its values, as `m[lr=1]`."""
     if run.error or run.recipe is None or not _only_parameters_changed(snapshot, run):
         return None
     fit = snapshot.fits.of_run(run)
     now = fit.recipe.params if fit else {}
-    own = {key: value for key, value in run.recipe.params.items() if now.get(key) != value}
-    return overridden(run.method, own) if own else None
+    earlier = {key: value for key, value in run.recipe.params.items() if now.get(key) != value}
+    return overridden(run.method, earlier) if earlier else None
 
 
 def _only_parameters_changed(snapshot: Snapshot, run: Manifest) -> bool:

@@ -23,8 +23,19 @@ from surgboard.methods.hooks import hookimpl
 @hookimpl
 def surgboard_datasets() -> list[DatasetReader]:
     modules = (
-        *(psi_ava, misaw, endovis2017, endovis2018, grasp),
-        *(cholec80, cholect45, cholect50, endoscapes, m2cai16, autolaparo, jigsaws),
-        *(custom, synthetic),
+        psi_ava,
+        misaw,
+        endovis2017,
+        endovis2018,
+        grasp,
+        cholec80,
+        cholect45,
+        cholect50,
+        endoscapes,
+        m2cai16,
+        autolaparo,
+        jigsaws,
+        custom,
+        synthetic,
     )
     return [module.READER for module in modules]

@@ -50,7 +50,10 @@ class FeatureCache:
             if len(missing):
                 rows = np.asarray(compute(missing))
                 if rows.shape[:1] != missing.shape:
-                    raise InputError(f"{len(missing):,} frames gave rows of shape {rows.shape}.")
+                    raise InputError(
+                        f"run.cached_frames: compute was given {len(missing):,} frames, and "
+                        f"returned the shape {rows.shape}. It must return one row for each frame."
+                    )
                 new = np.empty(len(rows), [("frame", "i8"), ("row", rows.dtype, rows.shape[1:])])
                 new["frame"], new["row"] = missing, rows
                 self._save(path, np.concatenate([*known, new]), own_code)
@@ -100,7 +103,7 @@ class FeatureCache:
         return all((read.get(name) or self._read_now(name)) == was for name, was in inputs.items())
 
     def _read_now(self, name: str) -> str | None:
-        """Opening it makes it an input of this job too, which never runs the code in it."""
+        """Opens the file, so that it counts as an input of this job too, as the features do."""
         path = self.roots.path(name) if self.roots else None
         if path is None or not path.is_file():
             return None

@@ -121,11 +121,11 @@ class Journal:
                 # Python then reads the source, which cached bytecode may be older than.
                 raise FileNotFoundError(path)
             return
-        if not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
-            self.read(path, "import" if self.thread.importing else "read")
         if flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
             self.note("write", path)
-        elif flags & os.O_RDWR:
+            return
+        self.read(path, "import" if self.thread.importing else "read")
+        if flags & os.O_RDWR:
             self.note("update", path)
 
     def read(self, path: str, kind: str = "read") -> None:

@@ -7,7 +7,12 @@ CORES = "SURGBOARD_CORES"
 
 
 def usable_cores() -> int:
-    """For threads that read data. Unlike torch's own count, it ignores `OMP_NUM_THREADS`."""
+    """How many processor cores this process may use, such as for threads that read data.
+
+    Where several jobs run side by side, it is this job's share. It ignores `OMP_NUM_THREADS`.
+    """
     if share := os.environ.get(CORES):
         return int(share)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

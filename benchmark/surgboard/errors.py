@@ -10,7 +10,11 @@ T = TypeVar("T")
 
 
 class InputError(Exception):
-    """Something that the user can mend. The message gives the place, the fault and the remedy."""
+    """A fault that the user can fix, such as a wrong setting or a damaged file.
+
+    Its message should give the place, the cause and the next step. `bench` prints it without a
+    traceback.
+    """
 
 
 class Absent(InputError):
@@ -18,14 +22,15 @@ class Absent(InputError):
 
 
 class Unrecognised(InputError):
-    """A file that is not what is being read. Among others in a folder, it is skipped."""
+    """A file of another kind than the reader wants. If it is one of several, it is skipped."""
 
 
 class JobFailed(Exception):
-    """A method's own code failed, or its process died."""
+    """A method's own code failed, or its process died. `Bench.run` raises it, with the cause."""
 
 
 def first_few(items: Iterable[object], limit: int = 5) -> str:
+    """Such as "a, b, c and 7 more"."""
     shown = [str(item) for item in items]
     rest = f" and {len(shown) - limit:,} more" if len(shown) > limit else ""
     return ", ".join(shown[:limit]) + rest

@@ -49,7 +49,8 @@ class CocoLabels:
             surgery, size = self.ids[image.id][0], (image.width, image.height)
             if sizes.setdefault(surgery, size) != size:
                 raise InputError(
-                    f"{self.path}: {image.file_name} differs in size from its surgery."
+                    f"{self.path}: {image.file_name} differs in size from other images of "
+                    f"{surgery}. All images of a surgery must have the same size."
                 )
         return sizes
 
@@ -60,7 +61,9 @@ class CocoLabels:
         keyframes: dict[str, set[int]] = defaultdict(set)
         found: dict[str, list[tuple[int, Annotation]]] = defaultdict(list)
         for surgery, number in self.ids.values():
-            keyframes[surgery].update([number] if empty_images else [])
+            frames = keyframes[surgery]  # a surgery is listed even if it has no box
+            if empty_images:
+                frames.add(number)
         for annotation in self.file.annotations:
             surgery, number = self.place(annotation)
             self._check(annotation, f"{surgery}, frame {number}")

@@ -16,9 +16,9 @@ from surgboard.files.surgery_names import SurgeryNames
 def feature_paths(folder: Path, dataset: Dataset, names: Iterable[str]) -> dict[str, Path]:
     """In the dataset's own subfolder if there is one. Reads no file."""
     if not folder.is_dir():
-        raise InputError(f"its features, {folder}, are no folder.")
-    own = folder / dataset.name
-    folder = own if own.is_dir() else folder
+        raise InputError(f"its feature files should be in {folder}, which is not a folder.")
+    if (folder / dataset.name).is_dir():
+        folder = folder / dataset.name
     finder, wanted = SurgeryNames((dataset.whole or dataset).by_name), list(names)
     found: dict[str, Path] = {}
     for path in sorted(folder.iterdir()):
@@ -48,13 +48,13 @@ def feature_files(
             _check_covered(path, frames, surgery, task)
         files.append(FeatureFile(str(path), frames))
         widths[path] = rows.shape[1]
-    for usual, _ in Counter(widths.values()).most_common(1):
-        for path, width in widths.items():
-            if width != usual:
-                raise InputError(
-                    f"{path} has {width:,} numbers in a row, and other files have {usual:,}. All "
-                    "must come from one encoder."
-                )
+    if len(set(widths.values())) > 1:
+        usual = Counter(widths.values()).most_common(1)[0][0]
+        odd = next(path for path, width in widths.items() if width != usual)
+        raise InputError(
+            f"{odd} has {widths[odd]:,} numbers in a row, and other files have {usual:,}. All "
+            "must come from one encoder."
+        )
     return files
 
 

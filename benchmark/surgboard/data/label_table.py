@@ -27,6 +27,7 @@ PLACE_ROLES = {
 """The columns that say where a row belongs."""
 ROLES = {**PLACE_ROLES, **{task: (task,) for task in USUAL_TASKS}}
 _UNITS = {"ms": 0.001, "msec": 0.001, "milliseconds": 0.001, "min": 60, "minutes": 60}
+_GENERAL_TITLES = ("label", "labels", "class")
 _PLACES = ("start", "start_frame", "frame")
 """The roles that say where a row's label belongs, in order of preference."""
 
@@ -94,10 +95,10 @@ def read_label_sheets(path: Path, wanted: WantedColumns) -> list[Table]:
 
 
 def _is_lone_title(table: Table) -> bool:
-    """Over one label a line: "Label", or the 0 that pandas writes."""
+    """Whether a single column starts with a title: "Label", or the 0 that pandas writes."""
     first, *others = table.text(0) or [""]
     is_pandas = first == "0" and "0" not in others
-    return is_pandas or is_usual_title(first, ["label", "labels", "class"])
+    return is_pandas or is_usual_title(first, _GENERAL_TITLES)
 
 
 def label_columns(
@@ -154,9 +155,7 @@ def _find_declared(columns: Columns, task: str, titles: Sequence[str]) -> None:
 
 
 def _has_only_a_general_title(table: Table) -> bool:
-    return len(table.header) == 1 and is_usual_title(
-        table.header[0], ["0", "label", "labels", "class"]
-    )
+    return len(table.header) == 1 and is_usual_title(table.header[0], ["0", *_GENERAL_TITLES])
 
 
 def _assign_by_position(columns: Columns, wanted: WantedColumns) -> None:
@@ -249,7 +248,7 @@ def _find_end(columns: Columns, start: str, similar: bool) -> None:
 
 
 def _unit_of(title: str) -> float:
-    """In seconds."""
+    """The seconds in the unit that a title names: 0.001 for "Start (ms)", and 1 by default."""
     is_clock = ":" in title
     return next((_UNITS[word] for word in words(title) if word in _UNITS and not is_clock), 1)
 

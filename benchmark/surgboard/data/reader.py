@@ -29,42 +29,67 @@ class NoOptions(Struct, forbid_unknown_fields=True):
 
 @dataclass(frozen=True)
 class DatasetSource:
+    """What a `DatasetReader` is given: where the dataset lies, and the user's settings for it."""
+
     name: str
+    """The NAME of its table `[datasets.NAME]` in `bench.toml`."""
     path: Path
+    """The dataset's folder. It is known to exist when the reader is called."""
     settings: Mapping[str, Any]
-    """The keys of its table in `bench.toml` that belong to the reader."""
+    """The keys of its table in `bench.toml` that belong to the reader. See `options`."""
     cache: Path
+    """The workspace's cache folder, for files that can be made again."""
     partial: bool = False
     """Whether the user accepts an incomplete copy."""
     account: Account = field(default_factory=Account)
+    """Tells the user how the files were read. `say(line)` notes a fact, `leave_out(what, name)`
+    something that was not used, and `doubt(topic, message)` a possible misreading.
+    `bench data add` refuses a dataset that has a doubt."""
     folds_with_results: Callable[[], Collection[str]] = tuple
-    """The digests of the folds for which the workspace has stored runs of this dataset."""
+    """Gives the digests of the folds for which the workspace has stored runs of this dataset."""
     kinds: Mapping[str, TaskKind] = field(default_factory=lambda: KINDS)
     """The kinds of task that the workspace knows, by name."""
 
     def options(self, shape: type[T]) -> T:
-        """The settings as a msgspec Struct."""
+        """The settings as an instance of `shape`, which is a `msgspec.Struct` class.
+
+        A value of the wrong type raises `InputError`. So does an unknown key, if the class has
+        `forbid_unknown_fields=True`.
+        """
         return typed(self.settings, shape, f"datasets.{self.name}")
 
     def remember(self, files: Iterable[Path], compute: Callable[[], T], shape: type[T] | Any) -> T:
-        """What `compute` derives from these files, worked out again only when they change."""
+        """The result of `compute()`, kept in the cache until one of `files` changes.
+
+        `shape` is the result's type, such as `FrameLabels` or `list[int]`. The result is found
+        again by `files` and `shape` alone. So `compute` must not depend on settings, and two calls
+        that compute different things must differ in `files` or `shape`. After you edit `compute`,
+        run `bench cache clear`, or the old result is still used.
+        """
         files = list(files)
         self.account.used.update(files)
         return read_once(self.cache, files, compute, shape)
 
     def video(self, path: Path) -> VideoFile:
-        """A video whose frames are numbered once, and not again by each command."""
+        """A `VideoFile` that keeps its list of frames in the cache, for later commands to reuse."""
         return VideoFile(str(path), str(self.cache))
 
 
 @dataclass(frozen=True, kw_only=True)
 class DatasetReader:
+    """Reads one kind of dataset. A plugin returns it from the hook `surgboard_datasets`."""
+
     name: str
+    """What users give as the dataset's `kind` in `bench.toml`."""
     read: Callable[[DatasetSource], Dataset]
+    """Makes the dataset from its files. Most commands call it, so it should be quick: see
+    `DatasetSource.remember`. It raises `InputError` for a fault that the user can fix."""
     description: str = ""
+    """One line on what the dataset holds."""
     recognises: Callable[[Path], bool] | None = None
-    """Whether a folder holds this dataset, for `bench data add`."""
+    """Whether a folder holds this dataset. With it, `bench data add` finds the `kind` by itself."""
     how_to_get: str = ""
+    """A sentence on where to get the dataset. It is shown when the folder or frames are missing."""
 
 
 def read_dataset(
@@ -117,7 +142,7 @@ def _where_frames_are(dataset: Dataset, source: DatasetSource) -> Dataset:
         return dataset
     tasks = [task for task in dataset.tasks if any(task.name in own.labels for own in kept)]
     smaller = replace(dataset.with_only(kept), tasks=tasks)
-    if not any(fold.train for fold in smaller.folds):  # no model would gain by it
+    if not any(fold.train for fold in smaller.folds):  # nothing would be left to train on
         return dataset
     parts = [dataset, *map(dataset.for_task, dataset.task_names)]
     has_results = {folds_digest(part.folds) for part in parts} & set(source.folds_with_results())
@@ -140,9 +165,9 @@ def _with_kinds(
     for task in dataset.tasks:
         kind = look_up(task.scored_as, kinds, f"kind of task (for {task.name})")
         ranking = {name: metric for name, metric in kind.metrics.items() if metric.can_rank}
-        if own := metrics.get(task.name, task.metric):
-            look_up(own, ranking, f"metric that can rank {task.name}")
-        tasks.append(task.with_rules(kind).ranked_by(kind.ranking_metric(own, dataset.metric)))
+        if chosen := metrics.get(task.name, task.metric):
+            look_up(chosen, ranking, f"metric that can rank {task.name}")
+        tasks.append(task.with_rules(kind).ranked_by(kind.ranking_metric(chosen, dataset.metric)))
         possible |= ranking.keys()
     if dataset.metric and tasks:
         look_up(dataset.metric, dict.fromkeys(sorted(possible)), "ranking metric")
@@ -173,6 +198,6 @@ def first_folder(root: Path, *candidates: str) -> Path | None:
 
 
 def missing_surgeries(expected: Iterable[str], present: Collection[str]) -> str:
-    """For `Dataset.lacks`."""
+    """A phrase for `Dataset.lacks`, which is empty if no surgery is missing."""
     missing = [name for name in expected if name not in present]
     return f"it lacks {first_few(missing)}" if missing else ""

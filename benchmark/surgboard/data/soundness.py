@@ -17,10 +17,12 @@ def check_dataset_is_sound(dataset: Dataset) -> None:
     if not dataset.tasks:
         raise InputError("its labels are empty, so it has no task.")
     if len(set(dataset.task_names)) < len(dataset.tasks):
-        raise InputError(f"two of its tasks have one name: {', '.join(dataset.task_names)}.")
+        raise InputError(
+            f"two of its tasks have the same name: {', '.join(dataset.task_names)}. Rename one."
+        )
     names = Counter(surgery.name for surgery in dataset.surgeries)
     if twice := [name for name, count in names.items() if count > 1]:
-        raise InputError(f"more than one surgery is named {first_few(twice)}.")
+        raise InputError(f"more than one surgery is named {first_few(twice)}. Rename one.")
     _check_folds(dataset)
     by_words: dict[object, Task] = {}
     for task in dataset.tasks:
@@ -38,7 +40,7 @@ def check_dataset_is_sound(dataset: Dataset) -> None:
             raise InputError(f"{surgery.name}: frame numbers must rise, and have one time each.")
         if not surgery.labels:
             raise InputError(f"{surgery.name} has no frame with a label.")
-        # A reader may well leave some of the usual four out of its tasks.
+        # A reader may keep phase, step, instrument or action labels without listing that task.
         for name in surgery.labels.keys() - USUAL_KINDS.keys():
             look_up(name, dict.fromkeys(dataset.task_names), f"task (in {surgery.name}'s labels)")
         for task in dataset.tasks:
@@ -49,7 +51,7 @@ def check_dataset_is_sound(dataset: Dataset) -> None:
 def _check_folds(dataset: Dataset) -> None:
     # A partial copy with nothing to test on can still serve for pre-training.
     if not dataset.lacks and (empty := [fold.name for fold in dataset.folds if not fold.test]):
-        raise InputError(f"{empty[0]} has no test surgery.")
+        raise InputError(f"{empty[0]} has no test surgery. Give it one, or remove the fold.")
     if not dataset.folds:
         raise InputError("it has no fold with a test surgery.")
     for fold in dataset.folds:
@@ -71,18 +73,18 @@ def _check_labels(surgery: Surgery, task: Task) -> None:
     try:
         if not isinstance(labels, kind.holder):
             raise InputError(f"its labels are {type(labels).__name__}, not {kind.holder.__name__}.")
-        keyframes = surgery.labels[task.name].keyframes
+        keyframes = labels.keyframes
         check_array(keyframes, "iu", (np.size(keyframes),), "keyframes")
         if kind.has_rows and not len(keyframes):
             raise InputError("no frame has a label. Leave the task out of this surgery's labels.")
         if (np.diff(keyframes) <= 0).any():
-            raise InputError("keyframes must rise.")
+            raise InputError("keyframes must rise. Sort them, and list each only once.")
         if not positions_in(surgery.numbers, keyframes)[1].all():
-            raise InputError("some keyframes are not among its frames.")
+            raise InputError("some keyframes are not among its frames. Add them to its `numbers`.")
         if kind.has_rows:
-            numeric(surgery.labels[task.name].values, "its labels")
+            numeric(labels.values, "its labels")
         with faults_of_kind(task):
-            kind.check_labels(surgery.labels[task.name].values, task, keyframes, surgery.size)
+            kind.check_labels(labels.values, task, keyframes, surgery.size)
         if not kind.has_rows and len(keyframes) and surgery.size is None:
             raise InputError(f"{task.kind} need the size of the surgery's frames.")
     except InputError as error:

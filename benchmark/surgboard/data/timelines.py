@@ -105,8 +105,9 @@ def read_spans(labels: LabelTable, task: Task, first_frame: int = 0) -> Spans:
 
     starts = values("start_frame") - first_frame if in_frames else values("start")
     ends: FloatArray | None = starts + values("duration") if "duration" in roles else None
-    for role in {"end", "end_frame"} & roles.keys():
-        ends = values(role) - first_frame + 1 if in_frames else values(role)
+    if end := next((role for role in ("end", "end_frame") if role in roles), None):
+        # An end frame belongs to its span, so the span ends one frame later.
+        ends = values(end) - first_frame + 1 if in_frames else values(end)
     classes, labelled = task.rules.read_labels(table, labels.tasks[task.name], task)
     order = np.argsort(starts, kind="stable")
     if ends is None:  # a blank row says nothing where a labelled one starts at the same time
@@ -121,17 +122,21 @@ def read_spans(labels: LabelTable, task: Task, first_frame: int = 0) -> Spans:
 def _rows_about(labels: LabelTable, task: str) -> list[int]:
     """Without ends, a row with a blank label counts too: it ends the span before it."""
     table, roles = labels.table, labels.roles
-    own = np.array([bool(cell) for cell in table.text(roles[task])], dtype=bool)
+
+    def is_filled(role: str) -> BoolArray:
+        return np.array([bool(cell) for cell in table.text(roles[role])], dtype=bool)
+
+    has_label = is_filled(task)
     if {"end", "end_frame", "duration"} & roles.keys():
-        return np.flatnonzero(own).tolist()
-    others = np.zeros(len(table), dtype=bool)
+        return np.flatnonzero(has_label).tolist()
+    for_other_task = np.zeros(len(table), dtype=bool)
     for other in set(labels.tasks) - {task}:
-        others |= np.array([bool(cell) for cell in table.text(roles[other])], dtype=bool)
-    if (own & others).any():
-        others[:] = False  # otherwise each task has rows of its own
-    starts = table.text(roles["start" if "start" in roles else "start_frame"])
-    has_start = np.array([bool(cell) for cell in starts], dtype=bool)
-    return np.flatnonzero(own | (has_start & ~others)).tolist()
+        for_other_task |= is_filled(other)
+    if (has_label & for_other_task).any():
+        # The tasks share their rows, so a blank cell ends a span of this task too.
+        for_other_task[:] = False
+    has_start = is_filled("start" if "start" in roles else "start_frame")
+    return np.flatnonzero(has_label | (has_start & ~for_other_task)).tolist()
 
 
 def from_spans(spans: Spans, clock: Clock, rate: float, gaps: int | None) -> FrameLabels:

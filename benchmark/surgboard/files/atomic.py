@@ -12,7 +12,12 @@ from surgboard.errors import InputError
 
 @contextmanager
 def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
-    """Yields a draft's path. The file or folder written there takes `path`'s place on success."""
+    """Writes a file so that a crash never leaves half of it: `with replacing(path) as draft:`.
+
+    Write a file or a folder at the path `draft`. When the block ends it is renamed to `path`, or
+    after an error it is deleted. A folder cannot replace a folder that has files. With `durable`,
+    the data is put on disk first, so that it also survives a power cut.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex[:12]}.draft{path.suffix}")
     try:

@@ -84,7 +84,7 @@ class Annotation(Struct, gc=False):
 
 
 def enclose_rotated(box: Annotation, degrees: float) -> None:
-    """Makes it the upright box around itself, once it is turned about its centre."""
+    """Turns the box about its centre, and replaces it with the upright box around the result."""
     x, y, width, height = box.bbox or (0, 0, 0, 0)
     sine, cosine = (round(abs(part(math.radians(degrees))), 12) for part in (math.sin, math.cos))
     wide, high = width * cosine + height * sine, width * sine + height * cosine
@@ -104,9 +104,9 @@ class CocoFile(Struct):
 
     def classes(self, task: str) -> dict[int, str]:
         """Each class's name by its id. PSI-AVA and GraSP list those of each task apart."""
-        own = getattr(self, f"{task}_categories", []) or getattr(self, f"{task}s_categories", [])
-        has_own_list = hasattr(self, f"{task}_categories")
-        listed = own if has_own_list else self.categories
+        listed = self.categories
+        if hasattr(self, f"{task}_categories"):
+            listed = getattr(self, f"{task}_categories") or getattr(self, f"{task}s_categories", [])
         return dict(sorted((category.id, category.name) for category in listed))
 
     def image_places(self, path: Path, locate: Locate) -> ImageIds:

@@ -59,6 +59,6 @@ def recalled(key: str, memory: Path, compute: Callable[[], str]) -> str:
 
 
 def slug(text: str) -> str:
-    """A safe file name. Different texts get different names, also where case does not count."""
+    """A safe file name. Different texts get different names, even on a disk that ignores case."""
     plain = re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:48]
     return plain if plain == text else f"{plain or 'x'}_{digest(text)[:8]}"

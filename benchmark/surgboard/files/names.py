@@ -42,7 +42,9 @@ def words(name: str) -> tuple[str, ...]:
 
 
 def whole_number(cell: str) -> int | None:
-    value = float(cell.replace(",", ".")) if _WHOLE.fullmatch(cell) else 0.5
+    if not _WHOLE.fullmatch(cell):
+        return None
+    value = float(cell.replace(",", "."))
     return int(value) if value.is_integer() else None
 
 

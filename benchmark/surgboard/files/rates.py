@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 USUAL_RATES = (0.5, 1, 2, 3, 4, 5, 6, 8, 10, 12, 12.5, 15, 20, 24, 25, 29.97, 30, 50, 59.94, 60)
 MOST = 0.8
-"""The share of surgeries or rows from which something counts as their rule."""
+"""The share of surgeries or rows that counts as nearly all."""
 
 
 def fitting_rates(counts: Sequence[int], seconds: Sequence[tuple[float, float]]) -> list[float]:

@@ -90,7 +90,7 @@ def _first_rows(rows: Splitting) -> list[Row]:
 
 
 def _heads_a_table(rows: list[Row], at: int) -> bool:
-    """It has two titles or more, and is no title line over one label a line."""
+    """Whether this row can be a header: it has two titles or more, over more than one column."""
     below = [cells for _, cells in rows[at + 1 :]]
     titles = rows[at][1]
     if below and titles[0].startswith("#") and len(titles) != len(below[0]):
@@ -145,7 +145,9 @@ def _split(path: Path, lines: list[str], delimiter: str) -> Iterator[Row]:
             if "".join(cells).strip():
                 yield reader.line_num, cells
     except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: {error}. Is a quote open?") from None
+        raise InputError(
+            f"{path}, line {reader.line_num}: {error}. Check for a quote that is not closed."
+        ) from None
 
 
 def _workbook(path: Path) -> dict[str, list[Row]]:

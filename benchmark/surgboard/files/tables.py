@@ -1,6 +1,7 @@
 """A table of text cells, and its columns as numbers, frames or times."""
 
 import contextlib
+import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -76,10 +77,12 @@ class Table:
         if not np.isfinite(values).all():
             values = self._parsed(column, parse, expected, np.float64)
         # Among whole numbers in the hundreds, 1,050 and 1.050 are more likely a thousand than one.
-        broken = np.flatnonzero(values != np.round(values)).tolist()
-        grouped = (values[at] < 30 and _GROUPED.fullmatch(cells[at].strip()) for at in broken)
-        if len(broken) and values.max() >= 100 and all(grouped):
-            raise self.fault(broken[0], f"{cells[broken[0]]} may have a thousands mark. Drop it.")
+        rows = np.flatnonzero(values != np.round(values)).tolist()
+        grouped = (values[row] < 30 and _GROUPED.fullmatch(cells[row].strip()) for row in rows)
+        if rows and values.max() >= 100 and all(grouped):
+            raise self.fault(
+                rows[0], f"{cells[rows[0]]} may have a thousands mark. Write numbers without one."
+            )
         return values
 
     def _parsed(
@@ -98,7 +101,7 @@ def as_number(cell: str) -> float | None:
         value = float(cell.replace(",", "."))
     except ValueError:
         return None
-    return value if value - value == 0 else None
+    return value if math.isfinite(value) else None
 
 
 def as_seconds(cell: str) -> float | None:

@@ -16,7 +16,7 @@ from surgboard.tasks.task import USUAL_KINDS, Task
 @dataclass(frozen=True)
 class DeclaredTask:
     task: Task
-    """It has no classes yet where its labels are to tell them."""
+    """Its classes are empty if the user listed none. They are then taken from the labels."""
     options: TaskOptions
     path: Path | None
     """None for the dataset's usual tables."""
@@ -42,14 +42,20 @@ def declared_tasks(
                 "another name, and give its column as `column`."
             )
         if not kind.has_rows and not own.path:
-            raise InputError(f"the task {name} needs a path: where its {kind.name} lie.")
+            raise InputError(
+                f"the task {name} needs a path. Set tasks.{name}.path to the file or folder that "
+                f"holds its {kind.name}."
+            )
         path = given_path(root, own.path, "") if own.path else None
         declared.append(DeclaredTask(Task(name, classes, kind=kind), own, path))
     return declared
 
 
 def wanted_columns(options: Options, declared: list[DeclaredTask], *, usual: bool) -> WantedColumns:
-    """For some tables. Phases and steps need no declaring, but only in the `usual` ones."""
+    """The columns to look for in the tables of these tasks.
+
+    `usual` is true for the dataset's main tables. There, phases and steps need not be declared.
+    """
     stated = dict(options.naming.columns)
     own_names = {own.task.name for own in declared}
     for name in (*USUAL_TASKS, *options.tasks):

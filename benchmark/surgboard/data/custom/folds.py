@@ -18,16 +18,20 @@ def find_groups(options: Options, names: list[str], in_table: Mapping[str, str])
     """The group of each surgery. What the user states comes before what the names suggest."""
     stated = dict(in_table)
     spelt = SurgeryNames(names)
-    for group, listed in options.groups.items() if isinstance(options.groups, dict) else ():
+    listed_groups = options.groups if isinstance(options.groups, dict) else {}
+    for group, listed in listed_groups.items():
         for pattern in listed:
             exact = spelt.find(pattern)
-            if not (members := [exact] if exact else [n for n in names if matches(n, [pattern])]):
+            members = [exact] if exact else [name for name in names if matches(name, [pattern])]
+            if not members:
                 raise InputError(
                     f"groups.{group} names {pattern!r}, which is none of {first_few(names)}."
                 )
             for name in members:
                 if stated.setdefault(name, group) != group:
-                    raise InputError(f"{name} is in the groups {stated[name]} and {group}.")
+                    raise InputError(
+                        f"{name} is in the groups {stated[name]} and {group}. List it in only one."
+                    )
     if options.groups is False:
         return {name: stated.get(name, name) for name in names}
     operations: dict[str, list[str]] = {}
@@ -35,9 +39,9 @@ def find_groups(options: Options, names: list[str], in_table: Mapping[str, str])
         operations.setdefault(without_part_number(name).casefold(), []).append(name)
     groups: dict[str, str] = {}
     for parts in operations.values():
-        own = without_part_number(parts[0]) if len(parts) > 1 else parts[0]
+        operation = without_part_number(parts[0]) if len(parts) > 1 else parts[0]
         # A part that the user did not list follows the parts that they did.
-        shared = next((stated[name] for name in parts if name in stated), own)
+        shared = next((stated[name] for name in parts if name in stated), operation)
         groups |= {name: stated.get(name, shared) for name in parts}
     return groups
 

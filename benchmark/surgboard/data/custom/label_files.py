@@ -74,7 +74,8 @@ def read_label_tables(
             raise InputError(
                 f"{setting(f'columns.{role}', title)} names no column of {path}. {reader.seen}"
             )
-    for task in wanted.declared.keys() - reader.tasks:
+    if missing := [task for task in wanted.declared if task not in reader.tasks]:
+        task = missing[0]
         raise InputError(
             f"no table in {path} has a column for {task}, such as {wanted.declared[task][0]}. "
             f"{reader.seen} Name it, as in {setting(f'tasks.{task}.column', 'Title')}."
@@ -114,7 +115,8 @@ class _Reader:
         self.unread += unread
         if not readable:
             # A sheet with labels and a fault says more than a sheet of notes.
-            for table, fault in sorted(unread, key=lambda at: isinstance(at[1], Unrecognised))[:1]:
+            if unread:
+                table, fault = min(unread, key=lambda pair: isinstance(pair[1], Unrecognised))
                 self._skip_file(file, fault, looks_like_labels=_looks_like_timeline(table))
             return
         self.source.account.used.add(file)
@@ -170,15 +172,11 @@ class _Reader:
 
     def doubt_unread(self) -> None:
         """A sheet or file that was not understood may hold labels under other titles."""
-        classes = (
-            {
-                cell
-                for _, task, labels in self.found.all()
-                for cell in labels.table.values(labels.roles[task])
-            }
-            if self.unread
-            else set()
-        )
+        if not self.unread:
+            return
+        classes: set[str] = set()
+        for _, task, labels in self.found.all():
+            classes |= labels.table.values(labels.roles[task])
         for table, error in self.unread:
             if _has_timed_classes(table, classes) or (table.sheet and _looks_like_timeline(table)):
                 ignore = setting("ignore", self.options.also_ignore(table.sheet or table.path.name))
@@ -217,7 +215,10 @@ class _Reader:
                     )
             for group in own.table.values(own.roles["group"]) if "group" in own.roles else ():
                 if (earlier := self.found.groups.setdefault(surgery, group)) != group:
-                    raise InputError(f"{own.table.place}: {surgery} is in {earlier} and {group}.")
+                    raise InputError(
+                        f"{own.table.place}: {surgery} is in the groups {earlier} and {group}. "
+                        "Give all its rows the same group."
+                    )
 
     def _by_surgery(self, labels: LabelTable, by_sheet: bool) -> dict[str, LabelTable]:
         table = labels.table

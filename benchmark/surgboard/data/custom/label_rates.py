@@ -43,9 +43,8 @@ def numbered_at_another_rate(
     advice = f" If they do count {fps:g}, use {setting('accept', [*accepted, 'fps'])}."
     account.doubt(
         "fps",
-        f"fps is {fps:g}, but {name}'s video has {rate:.4g} frames a second. The labels "
-        "are read as "
-        "the video's own frame numbers. If that is right, remove "
+        f"fps is {fps:g}, but {name}'s video has {rate:.4g} frames a second. The labels are read "
+        "as the video's own frame numbers. If that is right, remove "
         f"fps.{advice if fits_stated else ''}",
     )
     return {}
@@ -104,7 +103,8 @@ def _lower_rates(measured: Sequence[tuple[Draft, Clock]]) -> list[float]:
     rates = [
         rate for rate, share in shares.items() if share > 1.5 and abs(share - round(share)) < 0.0005
     ]
-    # Labels may well end a little early. That is no chance only if it holds for several lengths.
+    # Labels that merely end a little early can fit a lower rate by chance. That is unlikely if the
+    # recordings differ in length, or if the rate is far lower.
     lengths_differ = np.ptp(lengths) > 0.1 * lengths[0]
     return rates + [rate for rate in closely if lengths_differ or rate <= _FAR_BELOW * own_rate]
 

@@ -54,8 +54,11 @@ class Options(Struct, forbid_unknown_fields=True):
     citation: str = ""
 
     def __post_init__(self) -> None:
-        for name in self.classes.keys() - {"phase", "step", "instrument", *self.tasks}:
-            raise ValueError(f"classes.{name} is for no task. Declare it as tasks.{name}")
+        for name in self.classes:
+            if name not in ("phase", "step", "instrument", *self.tasks):
+                raise ValueError(
+                    f"classes.{name} is set, but there is no such task. Declare it as tasks.{name}"
+                )
 
     @property
     def ignored(self) -> list[str]:

@@ -61,7 +61,7 @@ class _Column:
         return bool(self.values) and all(presence(value) is not None for value in self.values)
 
     def is_nearly_presence(self) -> bool:
-        """But for a slip of the finger or a row of totals, which the reader will then name."""
+        """Allows a few other values, such as typing errors. Reading the dataset reports them."""
         strays = sum(count for value, count in self.values.items() if presence(value) is None)
         return strays <= max(1, self.filled / 200) and strays < self.filled / 4
 
@@ -112,7 +112,9 @@ def propose_tasks(
 
 def _tables(root: Path, options: Options, wanted: WantedColumns) -> Iterator[Columns]:
     path = given_path(root, options.labels, "labels")
-    for file in (files_in(path, TABLES) if path.is_dir() else [path]) if path else []:
+    if path is None:
+        return
+    for file in files_in(path, TABLES) if path.is_dir() else [path]:
         if is_ignored(file, root, options.ignored):
             continue
         with contextlib.suppress(InputError):  # reading the dataset will name the fault

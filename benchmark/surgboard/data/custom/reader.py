@@ -160,8 +160,9 @@ def _add_tables(
 
 
 def _folds(source: DatasetSource, options: Options, groups: Mapping[str, str]) -> list[Fold]:
-    """Folds that results were stored for are kept, though they were drawn without the groups."""
-    if isinstance(options.folds, int) and options.folds <= len(groups) > len(set(groups.values())):
+    """If results are stored for folds that were drawn without the groups, those folds are kept."""
+    some_share_a_group = len(set(groups.values())) < len(groups)
+    if isinstance(options.folds, int) and options.folds <= len(groups) and some_share_a_group:
         ungrouped = make_folds(options, {name: name for name in groups})
         if folds_digest(ungrouped) in source.folds_with_results():
             return ungrouped
@@ -190,7 +191,7 @@ def _image_ids(
     clocks: Mapping[str, Clock],
     options: Options,
 ) -> ImageIds:
-    """None at all if two COCO files give one id to different frames."""
+    """The ids of all COCO files. Empty if two of them give one id to different frames."""
     ids: dict[int | str, tuple[str, int]] = {}
     for labels, spelt in zip(on_images, spellings, strict=True):
         for id, (own, number) in labels.image_ids.items():

@@ -32,7 +32,7 @@ def check_sense(drafts: Sequence[Draft], options: Options, account: Account) -> 
 
 
 def _only_beginnings(drafts: Sequence[Draft], options: Options) -> str | None:
-    """Frame-by-frame labels whose rows lie far apart, and where each has a new class."""
+    """A message if rows that are read as single frames seem to mark where classes begin."""
     for task in sorted({task for draft in drafts for task in draft.tables}):
         changes: list[bool] = []
         gaps: list[float] = []
@@ -68,7 +68,9 @@ def _only_beginnings(drafts: Sequence[Draft], options: Options) -> str | None:
 
 def _frames_without_images(drafts: Sequence[Draft], options: Options) -> str | None:
     """`first_frame` moves the labels, and not the images."""
-    for draft in drafts if options.first_frame else ():
+    if not options.first_frame:
+        return None
+    for draft in drafts:
         if isinstance(draft.frames, ImageFiles) and len(draft.labelled):
             images, written = draft.frames.numbers, draft.labelled + options.first_frame
             if np.isin(written, images).all() and not np.isin(draft.labelled, images).all():

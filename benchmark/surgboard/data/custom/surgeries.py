@@ -61,7 +61,7 @@ class Draft:
 
     @property
     def frames_reached(self) -> int:
-        """How many frames its labels take it to have, at least."""
+        """The fewest frames that it must have for its labels to fit."""
         by_spans = [int(spans.reach) for spans in self.spans.values() if spans.in_frames]
         return max([int(self.labelled.max(initial=-1)) + 1, *by_spans])
 
@@ -133,7 +133,9 @@ def _clock(draft: Draft, options: Options) -> Clock:
             raise InputError(f"{draft.name}: {draft.frames.problems(labelled)[0]}{hint}")
         return clock
     only_times = not draft.labels and not any(spans.in_frames for spans in draft.spans.values())
-    fps = options.fps or (options.rate or 1.0 if only_times and not draft.frames else None)
+    fps = options.fps
+    if fps is None and only_times and not draft.frames:
+        fps = options.rate or 1.0  # nothing counts frames, so the keyframes are the only frames
     if fps is None:
         raise InputError(
             f"it does not say how many frame numbers make one second. Use {setting('fps', 25)} if "

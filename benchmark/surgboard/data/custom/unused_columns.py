@@ -87,12 +87,9 @@ def _as_other_time(columns: Columns, column: int) -> str | None:
     """Such as "Start corrected" beside Start."""
     table = columns.table
     title = table.header[column]
-    for role in {
-        "start",
-        "end",
-        "start_frame",
-        "end_frame",
-    } & columns.taken.keys() - columns.stated:
+    for role in ("start", "end", "start_frame", "end_frame"):
+        if role not in columns.taken or role in columns.stated:
+            continue
         used = columns.taken[role][0]
         added = set(words(title)) - set(words(table.header[used]))
         is_variant = set(words(title)) > set(words(table.header[used])) and not added & _UNIT_WORDS

@@ -25,7 +25,10 @@ os.register_at_fork(after_in_child=_forget_all)
 
 @contextlib.contextmanager
 def borrowed_decoder(path: str, index: FrameIndex, number: int) -> Iterator[Decoder]:
-    """For one thread's use: the one that has least to decode before it reaches frame `number`."""
+    """Lends one thread the idle decoder that is closest before frame `number`, or a new one.
+
+    After an error it is not taken back, since its place in the file is then unknown.
+    """
 
     def distance(decoder: Decoder) -> int:
         place = decoder.next_number
@@ -33,7 +36,8 @@ def borrowed_decoder(path: str, index: FrameIndex, number: int) -> Iterator[Deco
 
     with _lock:
         # A file that was written again has another index.
-        nearest = min((own for own in _idle if own.index is index), key=distance, default=None)
+        same_file = [decoder for decoder in _idle if decoder.index is index]
+        nearest = min(same_file, key=distance, default=None)
         if nearest:
             _idle.remove(nearest)
     decoder = nearest or Decoder(path, index)

@@ -16,17 +16,26 @@ _HASHED_WHOLE = 8
 
 
 class ImageFiles(Struct, frozen=True, tag=True):
+    """A surgery's frames as one image file each, for `Surgery.frames`. See `in_folder`."""
+
     folder: str
-    numbers: IntArray  # rising
+    """The path of the folder that holds the images."""
+    numbers: IntArray
+    """The frame number of each file, rising, shape [files]."""
     names: list[str]
+    """The path of each file from `folder`, in the order of `numbers`."""
     crop: tuple[int, int, int, int] | None = None
-    """The part of each file that is the frame: x, y, width, height."""
+    """The part of each file that is the frame, in pixels: left, top, width, height."""
 
     @classmethod
     def in_folder(
         cls, folder: Path, *, prefix: str = "", crop: tuple[int, int, int, int] | None = None
     ) -> "ImageFiles":
-        """The images whose names start with `prefix`, each numbered by the end of its name."""
+        """The images in a folder whose names start with `prefix`.
+
+        The number at the end of a name is the frame's: both 00025.jpg and seq1_frame025.png are
+        frame 25. Raises `InputError` if a name has no number, or two have the same.
+        """
         numbered: dict[int, str] = {}
         for name in image_names(folder):
             if not name.startswith(prefix):
@@ -42,6 +51,7 @@ class ImageFiles(Struct, frozen=True, tag=True):
         return cls(str(folder), np.array(numbers, dtype=np.int64), names, crop)
 
     def read(self, numbers: IntArray) -> Iterator[Pixels]:
+        """Yields these frames in the order given, each as RGB of shape [height, width, 3]."""
         positions, found = positions_in(self.numbers, numbers)
         if not found.all():
             raise InputError(f"{self.folder}: frame {numbers[~found][0]} has no file.")
@@ -51,11 +61,12 @@ class ImageFiles(Struct, frozen=True, tag=True):
             yield image[y : y + height, x : x + width]
 
     def size(self) -> tuple[int, int]:
+        """Width and height of the first frame in pixels, after any `crop`."""
         height, width, _ = next(self.read(self.numbers[:1])).shape
         return width, height
 
     def problems(self, numbers: IntArray) -> list[str]:
-        """What can be seen to be wrong with these frames without decoding them."""
+        """Messages if any of these frames has no file, or any file is empty. None is decoded."""
         missing = numbers[~positions_in(self.numbers, numbers)[1]]
         stats = zip(self.names, self._stats(), strict=True)
         empty = [name for name, stat in stats if stat.st_size == 0]
@@ -67,13 +78,13 @@ class ImageFiles(Struct, frozen=True, tag=True):
         ]
 
     def fingerprint(self) -> str:
-        """The same for a copy. Every file's size counts, and the content of a few."""
+        """A quick digest, the same for a copy: of every file's size and a few files' content."""
         spread = np.linspace(0, len(self.names) - 1, min(_HASHED_WHOLE, len(self.names)))
         contents = [file_digest(Path(self.folder, self.names[int(at)])) for at in spread]
         return digest(self.numbers, [stat.st_size for stat in self._stats()], contents, self.crop)
 
     def contents(self, memory: Path) -> str:
-        """The digest of every file. They are read again only when a size or a time has changed."""
+        """A digest of every file's content. It is kept in the folder `memory` until one changes."""
         touched = np.array([(stat.st_size, stat.st_mtime_ns) for stat in self._stats()])
 
         def compute() -> str:
@@ -82,6 +93,7 @@ class ImageFiles(Struct, frozen=True, tag=True):
         return recalled(digest(self.folder, self.names, touched), memory, compute)
 
     def written(self) -> list[int]:
+        """When each file was last changed, in nanoseconds since 1970."""
         return [stat.st_mtime_ns for stat in self._stats()]
 
     def _stats(self) -> list[os.stat_result]:

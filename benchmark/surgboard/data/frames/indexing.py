@@ -64,6 +64,7 @@ def _stamp(pts: int | None) -> int:
 
 
 def _look_sound(video: OpenVideo, packets: _Packets) -> bool:
+    """Whether each packet seems to be one picture, with the right timestamp."""
     codec = video.stream.codec_context.codec.canonical_name
     if (
         not _CONTAINERS_WITH_DISPLAY_TIMES & set(video.container.format.name.split(","))
@@ -88,11 +89,11 @@ def _look_sound(video: OpenVideo, packets: _Packets) -> bool:
 
 
 def _from_packets(video: OpenVideo, packets: _Packets) -> FrameIndex | None:
-    """None if the pictures disagree with the packets at the start, or where the clock stumbles."""
+    """None if the pictures disagree with the packets at the start, or at uneven timestamps."""
     stamps, keys = packets.shown_stamps, packets.stamps[packets.is_key]
     steps = np.diff(stamps)
-    stumbles = np.abs(steps / np.median(steps) - 1) if len(steps) else steps
-    worst = [at for at in np.argsort(-stumbles)[:_PLACES_TRIED] if stumbles[at] > 0.25]
+    unevenness = np.abs(steps / np.median(steps) - 1) if len(steps) else steps
+    worst = [at for at in np.argsort(-unevenness)[:_PLACES_TRIED] if unevenness[at] > 0.25]
     size = None
     for number in [0, *worst]:
         key = keys[max(0, np.searchsorted(keys, stamps[number], side="right") - 1)]

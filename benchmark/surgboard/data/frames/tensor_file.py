@@ -18,7 +18,11 @@ _PLAIN_TYPES: list[Any] = [
 
 
 def read_tensors(path: Path) -> Any:
-    """What a `.pt` or `.safetensors` file holds, on the CPU. One that could run code is refused."""
+    """Loads a file that `torch.save` or safetensors wrote, with its tensors on the CPU.
+
+    Use it in place of `torch.load` for other people's weights. It raises `InputError` if the file
+    is damaged, or if loading it could run code. It imports torch.
+    """
     import torch
     from safetensors.torch import load_file
 

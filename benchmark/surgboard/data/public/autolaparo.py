@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from surgboard.data.dataset import Dataset, Fold, Surgery
+from surgboard.data.dataset import Dataset, Surgery, fold_among
 from surgboard.data.public.phase_files import each_second, read_rows, surgery_at_25_fps, video_at
 from surgboard.data.reader import DatasetReader, DatasetSource, NoOptions, missing_surgeries
 from surgboard.errors import Absent, InputError
@@ -44,11 +44,11 @@ def read(source: DatasetSource) -> Dataset:
     if not (files := label_files(source.path)):
         raise Absent(f"{source.path} has no labels/label_01.txt. {READER.how_to_get}")
     source.account.say("Columns: second from Frame, phase from Phase. Both count from 1.")
-    parts = (NAMES[:10], NAMES[14:], NAMES[10:14])
+    fold = fold_among(files, "test", train=NAMES[:10], test=NAMES[14:], validation=NAMES[10:14])
     return Dataset(
         tasks=[PHASE],
         surgeries=[_surgery(source, name, path) for name, path in files.items()],
-        folds=[Fold("test", *([name for name in part if name in files] for part in parts))],
+        folds=[fold],
         metric="accuracy",
         title="AutoLaparo",
         description="Twenty-one laparoscopic hysterectomies, with one keyframe a second.",

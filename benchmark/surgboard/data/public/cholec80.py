@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from surgboard.arrays import IntArray
-from surgboard.data.dataset import Dataset, Fold, Surgery
+from surgboard.data.dataset import Dataset, Surgery, fold_among
 from surgboard.data.frames.images import ImageFiles
 from surgboard.data.public import camma
 from surgboard.data.public.phase_files import (
@@ -59,8 +59,9 @@ def read(source: DatasetSource) -> Dataset:
     for name, own in tools.items():
         labels[name]["tool"] = own
     first_test = 40 if split == "40-40" else 48
-    parts = (NAMES[:40], NAMES[first_test:], NAMES[40:first_test])
-    fold = Fold("test", *([name for name in part if name in files] for part in parts))
+    fold = fold_among(
+        files, "test", train=NAMES[:40], test=NAMES[first_test:], validation=NAMES[40:first_test]
+    )
     return Dataset(
         tasks=[PHASE, TOOL] if tools else [PHASE],
         surgeries=[_surgery(source, name, labels[name], rows[name], options.fps) for name in files],
@@ -88,7 +89,7 @@ def _surgery(
 
 
 def _tools(source: DatasetSource, phases: Mapping[str, FrameLabels]) -> dict[str, FrameLabels]:
-    """Of every video or of none. A fault in these files leaves the phases as they are."""
+    """The tool labels of all videos, or of none if a file is faulty. The phases are still used."""
     if not (files := label_files(source.path, TOOL)):
         return {}
     if missing := missing_surgeries(phases, files):

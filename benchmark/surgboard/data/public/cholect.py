@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from surgboard.data.dataset import Fold, Surgery
+from surgboard.data.dataset import Fold, Surgery, fold_among
 from surgboard.data.frames.images import ImageFiles
 from surgboard.data.public import camma
 from surgboard.data.public.triplet_classes import TRIPLETS
@@ -33,7 +33,7 @@ def names_of(numbers: Iterable[int]) -> list[str]:
 
 
 def videos(per_fold: int) -> list[str]:
-    """Fold by fold."""
+    """The names of all videos, fold by fold."""
     return names_of(number for test in FOLDS.values() for number in test[:per_fold])
 
 
@@ -51,10 +51,6 @@ def official_folds(per_fold: int, present: Collection[str]) -> list[Fold]:
         others = [video for video in videos(per_fold) if video not in test]
         folds.append(fold_among(present, name, others[:-5], test, others[-5:]))
     return [fold for fold in folds if fold.test]
-
-
-def fold_among(present: Collection[str], name: str, *sides: Sequence[str]) -> Fold:
-    return Fold(name, *([video for video in side if video in present] for side in sides))
 
 
 def surgery(name: str, labels: dict[str, FrameLabels], frames: Path) -> Surgery:

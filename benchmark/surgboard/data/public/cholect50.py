@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta, Struct
 
-from surgboard.data.dataset import Dataset, Fold
+from surgboard.data.dataset import Dataset, Fold, fold_among
 from surgboard.data.public import camma, cholect
 from surgboard.data.public.cholect import TRIPLET, names_of
 from surgboard.data.reader import DatasetReader, DatasetSource, missing_surgeries
@@ -107,7 +107,7 @@ def _folds(split: str, present: Collection[str]) -> list[Fold]:
         return cholect.official_folds(VIDEOS_PER_FOLD, present)
     test, validation = map(names_of, SPLITS[split])
     train = [name for name in sorted(NAMES) if name not in test + validation]
-    return [cholect.fold_among(present, "test", train, test, validation)]
+    return [fold_among(present, "test", train, test, validation)]
 
 
 def _video(path: Path) -> _Video:
@@ -130,8 +130,8 @@ def _video(path: Path) -> _Video:
 
 
 def _classes(place: str, task: Task, given: set[float]) -> list[int]:
-    for unknown in given - {_NONE, *task.ids}:
-        raise InputError(f"{place}: {unknown:g} is no {task.name}. Copy the file again.")
+    if unknown := given - {_NONE, *task.ids}:
+        raise InputError(f"{place}: {min(unknown):g} is no {task.name}. Copy the file again.")
     return [int(number) for number in given - {_NONE}]
 
 

@@ -62,10 +62,11 @@ def read(source: DatasetSource) -> Dataset:
     surgeries = [surgery for part in parts.values() for surgery in part]
     has_masks = any(SEGMENTATION.name in surgery.labels for surgery in surgeries)
     tasks = [CVS, SEGMENTATION] if has_masks else [CVS]
+    names = {part: [surgery.name for surgery in parts[part]] for part in parts}
     return Dataset(
         tasks=tasks,
         surgeries=sorted(surgeries, key=lambda surgery: int(surgery.name)),
-        folds=[Fold("test", *([surgery.name for surgery in part] for part in parts.values()))],
+        folds=[Fold("test", names["train"], names["test"], names["val"])],
         title="Endoscapes",
         description="The three criteria of the critical view of safety in laparoscopic "
         "cholecystectomies, and masks of anatomy and tools in some of them.",

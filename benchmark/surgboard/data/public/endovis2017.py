@@ -136,7 +136,7 @@ def _class_of(folder: Path) -> int:
     for label, known in enumerate(INSTRUMENT.classes):
         if folded(known) in name:
             return label
-    raise InputError(f"{folder}: this name holds no instrument's. Restore the original name.")
+    raise InputError(f"{folder}: this folder's name names no instrument. Restore the original.")
 
 
 def _isinet(source: DatasetSource, name: str, folder: Path) -> Surgery:

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-from surgboard.data.dataset import Dataset, Fold, Surgery
+from surgboard.data.dataset import Dataset, Surgery, fold_among
 from surgboard.data.frames.images import ImageFiles, read_image
 from surgboard.data.public.endovis import SIZE, Found, sequence, what_is_lacking
 from surgboard.data.public.instrument_masks import segmentation_of
@@ -84,7 +84,7 @@ def read(source: DatasetSource) -> Dataset:
     return Dataset(
         tasks=[INSTRUMENT, segmentation_of(INSTRUMENT)],
         surgeries=surgeries,
-        folds=[Fold("test", *([name for name in part if name in masks] for part in (TRAIN, TEST)))],
+        folds=[fold_among(masks, "test", TRAIN, TEST)],
         title="EndoVis 2018",
         description="Fifteen sequences of robotic surgery on pigs. Each connected region of one "
         f"class with at least {SMALLEST_REGION:,} pixels gives a box; that rule is surgboard's.",
@@ -152,9 +152,8 @@ def _boxes(frame: int, path: Path) -> list[Found]:
         )
     found: list[Found] = []
     for value in np.flatnonzero(np.bincount(mask.ravel())[1:]) + 1:
-        regions = cv2.connectedComponentsWithStats((mask == value).view(np.uint8), connectivity=8)[
-            2
-        ]
+        binary = (mask == value).view(np.uint8)
+        _, _, regions, _ = cv2.connectedComponentsWithStats(binary, connectivity=8)
         for x, y, width, height, pixels in regions[1:].tolist():
             if pixels >= SMALLEST_REGION:
                 found.append((frame, (x, y, x + width, y + height), int(value)))

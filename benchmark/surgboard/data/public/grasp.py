@@ -95,6 +95,7 @@ def _surgeries(
     dense = {task.name: _frame_labels(long, task) for task in tasks if task.name in _LONG_TERM}
     boxes = short.boxes([task for task in tasks if task.has_boxes], empty_images=True)
     masks = next((short.masks(task) for task in tasks if task.name == SEGMENTATION), {})
+    # The 30 fps release names its images with nine digits, which count frames and not seconds.
     by_frame = any(len(Path(image.file_name).stem) == 9 for image in long.file.images[:1])
     sizes, surgeries = short.sizes(), []
     for name in sorted({surgery for surgery, _ in long.ids.values()}):
@@ -109,9 +110,8 @@ def _surgeries(
         listed = [own.keyframes for own in labels.values()] + ([images.numbers] if images else [])
         numbers = np.unique(np.concatenate(listed))
         times = numbers.astype(float)
-        if by_frame and (
-            each_second := [labels[task].keyframes for task in dense if task in labels]
-        ):
+        each_second = [labels[task].keyframes for task in dense if task in labels]
+        if by_frame and each_second:
             times = _seconds(numbers, np.unique(np.concatenate(each_second)))
         surgeries.append(
             Surgery(
@@ -147,12 +147,12 @@ def _frame_labels(coco: CocoLabels, task: Task) -> dict[str, FrameLabels]:
         label = task.ids.index(given)
         if found.setdefault(surgery, {}).setdefault(number, label) != label:
             raise InputError(f"{coco.path}, {surgery} frame {number} has two {task.name}s.")
-    return {
-        surgery: FrameLabels(
-            *(np.array(column) for column in zip(*sorted(by_frame.items()), strict=True))
-        )
-        for surgery, by_frame in found.items()
-    }
+    labels = {}
+    for surgery, by_frame in found.items():
+        keyframes = sorted(by_frame)
+        classes = [by_frame[number] for number in keyframes]
+        labels[surgery] = FrameLabels(np.array(keyframes), np.array(classes))
+    return labels
 
 
 READER = DatasetReader(

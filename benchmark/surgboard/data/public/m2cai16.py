@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from surgboard.data.dataset import Dataset, Fold, Surgery
+from surgboard.data.dataset import Dataset, Surgery, fold_among
 from surgboard.data.public import camma
 from surgboard.data.public.phase_files import (
     doubt_rate,
@@ -45,7 +45,7 @@ def read(source: DatasetSource) -> Dataset:
     return Dataset(
         tasks=[PHASE],
         surgeries=[_surgery(source, name, path, fps) for name, path in files.items()],
-        folds=[Fold("test", *([name for name in part if name in files] for part in (TRAIN, TEST)))],
+        folds=[fold_among(files, "test", TRAIN, TEST)],
         metric="accuracy",
         title="M2CAI16",
         description="Forty-one laparoscopic cholecystectomies, with one keyframe a second.",

@@ -128,16 +128,15 @@ def _dense_rows(path: Path, tasks: list[Task]) -> np.ndarray:
 
 
 def _lacks(surgeries: list[Surgery]) -> str:
-    for fold, expected in COUNTS.items():
+    for fold, (all_keyframes, all_boxes) in COUNTS.items():
         tested = [surgery.labels for surgery in surgeries if surgery.name in TESTS[fold]]
         actions = [labels["action"] for labels in tested]
-        found = (
-            sum(len(labels["phase"].keyframes) for labels in tested),
-            sum(len(boxes.frame) for boxes in actions if isinstance(boxes, BoxLabels)),
-        )
-        if found != expected:
-            return "{} has {:,} keyframes and {:,} boxes, not {:,} and {:,}".format(
-                fold, *found, *expected
+        keyframes = sum(len(labels["phase"].keyframes) for labels in tested)
+        boxes = sum(len(labels.frame) for labels in actions if isinstance(labels, BoxLabels))
+        if (keyframes, boxes) != (all_keyframes, all_boxes):
+            return (
+                f"{fold} has {keyframes:,} keyframes and {boxes:,} boxes, not {all_keyframes:,} "
+                f"and {all_boxes:,}"
             )
     return ""
 

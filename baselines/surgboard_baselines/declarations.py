@@ -13,14 +13,16 @@ Builder = Callable[..., Any] | str
 
 INSTALL = 'Install them with: pip install ".[baselines]" in the surgboard checkout.'
 LOOKAHEAD = 7.0
+"""A clip ends this many seconds after its keyframe."""
+BOX_TASKS = ("instrument", "action")
+TORCH_PACKAGES = ["torch", "torchvision", "safetensors"]
 BACKBONES = {
-    f"{name}{size}": f"surgboard_baselines.video.{module}:{'tiny' if size else function}"
-    for name, module, function in [
-        ("tapir", "mvit", "mvit_b"),
-        ("tapir-vst", "swin", "swin_b"),
-        ("slowfast", "slowfast", "slowfast_r50"),
-    ]
-    for size in ("", "-tiny")
+    "tapir": "surgboard_baselines.video.mvit:mvit_b",
+    "tapir-tiny": "surgboard_baselines.video.mvit:tiny",
+    "tapir-vst": "surgboard_baselines.video.swin:swin_b",
+    "tapir-vst-tiny": "surgboard_baselines.video.swin:tiny",
+    "slowfast": "surgboard_baselines.video.slowfast:slowfast_r50",
+    "slowfast-tiny": "surgboard_baselines.video.slowfast:tiny",
 }
 """The video model of each baseline, which a plugin can ask for by that name."""
 _QUICK = {"max_steps": 2, "batch": 2, "threshold": 0.0, "precision": "float32", "pretrain_on": []}
@@ -40,25 +42,38 @@ def video_method(
     tiny: bool = False,
     **declared: Any,
 ) -> Method:
-    """TAPIR's heads and recipe around `backbone(params)`, which maps clips to features.
+    """Declares a method that trains your video model with TAPIR's heads and training recipe.
 
-    Box heads start from the step model of `start_from`, by default the method's own. `params`
-    override the recipe for every task. `declared` goes to `Method`.
+    It trains one model for each of `tasks`. A clip has 16 frames, one a second, from 8 s before
+    its keyframe to 7 s after it. So the method's lookahead is 7 s.
+
+    - `backbone`: a function `backbone(params)` that returns a torch module, or its
+      "module:function", or one of "tapir", "tapir-vst" and "slowfast". The module maps normalised
+      clips `[batch, 3, 16, side, side]` to features `[batch, width]`. It may return a pair of
+      those: one for phases and steps, and one for boxes. If it has a method
+      `load_pretrained(source)`, that is called with the parameter `weights`, unless this is "none".
+    - `detector`: the method whose boxes are classified for the tasks "instrument" and "action".
+    - `start_from`: the method from whose "step" model those two tasks start. By default it is
+      this method.
+    - `params`: parameters of your own, and changes to the recipe for every task.
+    - `task_params`: the same for single tasks, by task name. These win over `params`.
+    - `tiny`: use a short recipe on 32×32 crops, for tests, in place of the paper's.
+    - `declared`: any other field of `Method`, such as `pretraining` or `description`.
     """
-    own = dict(params or {})
+    given = dict(params or {})
     for_boxes = recipes.BOX_HEAD | (recipes.TINY_BOX_HEAD if tiny else {})
     for_boxes |= {"detector": detector, "start_from": start_from or name}
     by_task = {}
     for task in tasks:
-        table = dict(for_boxes if task in ("instrument", "action") else {})
+        table = dict(for_boxes if task in BOX_TASKS else {})
         table |= (recipes.TINY_TASKS if tiny else recipes.TAPIR_TASKS).get(task, {})
-        by_task[task] = table | {key: own[key] for key in table.keys() & own.keys()}
+        by_task[task] = table | {key: given[key] for key in table.keys() & given.keys()}
         by_task[task] |= (task_params or {}).get(task, {})
     needs: dict[str, Any] = {
         "needs": _box_head_needs,
         "starts_from": lambda params: _box_head_needs(params)[:1],
     }
-    shared = {key: value for key, value in own.items() if key not in recipes.BOX_HEAD}
+    shared = {key: value for key, value in given.items() if key not in recipes.BOX_HEAD}
     return Method(
         name=name,
         tasks=tasks,
@@ -82,8 +97,23 @@ def detector_method(
     tiny: bool = False,
     **declared: Any,
 ) -> Method:
-    """The shared training loop around `detector(params, classes)`, a torchvision-style detector."""
-    own: dict[str, Any] = {
+    """Declares a method that trains your detector on the task "instrument".
+
+    `detector(params, classes)` gets the number of classes and returns a torch module. You may also
+    give its "module:function". The module is called as torchvision's detectors are:
+
+    - It takes a list of RGB images `[3, height, width]`, with values from 0 to 1. Their shorter
+      side is the parameter `short_side`.
+    - In training it also takes a dict for each image, with `boxes` `[boxes, 4]` (x1, y1, x2, y2 in
+      that image's pixels) and `labels` `[boxes]` (from 1). It returns a dict of losses, which
+      are added up.
+    - In prediction it returns a dict for each image, with `boxes`, `scores` and `labels`. It may
+      add `features` `[boxes, width]`, for the box heads of a `video_method`.
+
+    `params` adds to or changes the recipe, which is Faster R-CNN's. With `tiny`, it is a short
+    recipe on small images, for tests. `declared` is any other field of `Method`.
+    """
+    defaults: dict[str, Any] = {
         "lookahead": 0,
         "shares_predictions": True,
         "pretrain_on": lambda params: params["pretrain_on"],
@@ -93,12 +123,12 @@ def detector_method(
         name=name,
         tasks=["instrument"],
         params=(recipes.TINY_DETECTOR if tiny else recipes.FASTER_RCNN) | dict(params or {}),
-        **(_parts(_DETECTOR, detector) | own | declared),
+        **(_parts(_DETECTOR, detector) | defaults | declared),
     )
 
 
 def published(data: str) -> Callable[[Params], str | None]:
-    """The pre-training of a model whose publisher's weights can be swapped for others."""
+    """A method's `pretraining`: `data` with the publisher's weights, and unknown with a file."""
     return lambda params: {"publisher": data, "none": "none"}.get(params["weights"])
 
 
@@ -110,19 +140,17 @@ def training_side(side: int) -> int:
 def _parts(module: str, builder: Builder) -> dict[str, Any]:
     return {
         **{part: partial(_call, f"{module}:{part}", builder) for part in ("fit", "load", "stages")},
-        "requires": ["torch", "torchvision", "safetensors"],
+        "requires": TORCH_PACKAGES,
         "install": INSTALL,
         "check_params": _QUICK,
     }
 
 
 def _call(function: str, builder: Builder, *arguments: Any) -> Any:
-    build = (
-        pkgutil.resolve_name(BACKBONES.get(builder, builder))
-        if isinstance(builder, str)
-        else builder
-    )
-    return pkgutil.resolve_name(function)(build, *arguments)
+    """Imports `function` and `builder` only now, so that declaring a method imports no torch."""
+    if isinstance(builder, str):
+        builder = pkgutil.resolve_name(BACKBONES.get(builder, builder))
+    return pkgutil.resolve_name(function)(builder, *arguments)
 
 
 def _box_head_needs(params: Params) -> list[tuple[str, str]]:

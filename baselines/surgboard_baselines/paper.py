@@ -7,8 +7,10 @@ from typing import Any
 from surgboard import Method, Params
 from surgboard_baselines import recipes
 from surgboard_baselines.declarations import (
+    BOX_TASKS,
     INSTALL,
     LOOKAHEAD,
+    TORCH_PACKAGES,
     detector_method,
     published,
     video_method,
@@ -16,8 +18,6 @@ from surgboard_baselines.declarations import (
 )
 
 LINK = "https://arxiv.org/abs/2212.04582"
-BOX_TASKS = ("instrument", "action")
-_TORCH = ["torch", "torchvision", "safetensors"]
 
 LAST_EPOCH = "Keeps the last epoch. The authors keep the one that scores best on the test fold."
 RESAMPLED = (
@@ -72,7 +72,7 @@ def _methods(tiny: bool) -> list[Method]:
             | full({"epochs": 30, "batch": 45, "micro_batch": 15, "lr": 0.0125, "drop_path": 0.0}),
             pretraining=published("Kinetics-400"),
             notes=[LAST_EPOCH, RESAMPLED, ACCUMULATED, KINETICS],
-            requires=[*_TORCH, "pytorchvideo"],
+            requires=[*TORCH_PACKAGES, "pytorchvideo"],
             description="SlowFast R50 with Faster R-CNN's boxes",
         ),
         detector(
@@ -80,7 +80,7 @@ def _methods(tiny: bool) -> list[Method]:
             built("deformable_detr"),
             params={"width": 32, "epochs": 25} if tiny else recipes.DEFORMABLE_DETR,
             notes=partial(_detector_notes, []),
-            requires=[*_TORCH, "transformers", "timm"],
+            requires=[*TORCH_PACKAGES, "transformers", "timm"],
             description="Deformable DETR, ResNet-50, with iterative box refinement",
         ),
         detector(
@@ -121,8 +121,8 @@ def _methods(tiny: bool) -> list[Method]:
     ]
 
 
-def _detector_notes(own: list[str], params: Params) -> list[str]:
-    notes = [LAST_EPOCH, FLIP_ONLY, *own]
+def _detector_notes(further: list[str], params: Params) -> list[str]:
+    notes = [LAST_EPOCH, FLIP_ONLY, *further]
     if params["weights"] == "publisher":
         notes.append(COCO)
     if not params["pretrain_on"]:
@@ -155,7 +155,7 @@ RELEASED = Method(
     notes=["The authors chose each of these checkpoints by its score on the test fold."],
     short_sides=[224],
     only_on=["psi-ava"],
-    requires=_TORCH,
+    requires=TORCH_PACKAGES,
     install=INSTALL,
     obstacle=lambda params: (
         "set checkpoints and box_features under [methods.tapir-released] to the folders "

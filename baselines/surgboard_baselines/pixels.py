@@ -11,7 +11,7 @@ Pixels = NDArray[np.uint8]
 
 
 def centre_crop(frames: Pixels, side: int) -> Pixels:
-    """Of [..., height, width, 3]. An odd margin is rounded up, as the authors round it."""
+    """The centre square of [..., height, width, 3]. An odd margin is rounded up, as in TAPIR."""
     top, left = ((length - side + 1) // 2 for length in frames.shape[-3:-1])
     return frames[..., top : top + side, left : left + side, :]
 
@@ -20,7 +20,9 @@ def squeezed(frames: Pixels, side: int) -> Pixels:
     """Each whole frame as a square, so that no part of a mask is cut off."""
     import cv2
 
-    return np.stack([cv2.resize(own, (side, side), interpolation=cv2.INTER_AREA) for own in frames])
+    return np.stack(
+        [cv2.resize(frame, (side, side), interpolation=cv2.INTER_AREA) for frame in frames]
+    )
 
 
 def floats_on(device: str, pixels: Pixels) -> Tensor:
@@ -34,9 +36,9 @@ def floats_on(device: str, pixels: Pixels) -> Tensor:
 def normalised_on(
     device: str, pixels: Pixels, mean: float | Sequence[float], deviation: float | Sequence[float]
 ) -> Tensor:
-    """Of [..., 3], in the order of operations that gives the authors' values to the last bit."""
+    """Normalises [..., 3]. This order of operations gives the TAPIR authors' values exactly."""
     values = floats_on(device, pixels)
-    # Tensors, since a GPU would multiply by the reciprocal of a plain number.
+    # A GPU divides by a plain number by multiplying with 1 / number, which rounds differently.
     scale, shift, spread = (values.new_tensor(constant) for constant in (255, mean, deviation))
     for part in values.split(1) if device == "cpu" else [values]:  # one frame stays in the cache
         part.div_(scale).sub_(shift).div_(spread)

@@ -19,7 +19,25 @@ LOOP: Table = {
     "max_steps": 0,
     "precision": "float32",
 }
-"""What the training loop reads."""
+"""The parameters that `train` reads, with defaults. Use it as in `params=LOOP | {"epochs": 30}`.
+
+- `optimiser`: "adamw", "sgd" or "nesterov". The last two have a momentum of 0.9.
+- `epochs`: how many passes are made over the training samples.
+- `batch`: the number of samples in one step, which is one update of the weights.
+- `micro_batch`: the most samples that the model sees at once. Their gradients are added up to
+  a whole batch, so lower this to save memory. Batch norm sees one micro-batch at a time.
+- `lr`: the learning rate at the end of the warm-up.
+- `weight_decay`: for parameters with two dimensions or more. Biases and norm layers get none.
+- `schedule`: what the rate does after the warm-up. With "cosine" it falls smoothly to `final_lr`.
+  With "step" it is divided by 10 after 80% of the epochs.
+- `warmup_epochs`: for this many epochs, the rate rises linearly from `warmup_lr` to `lr`.
+- `warmup_lr`: the rate of the first step, if there is a warm-up.
+- `final_lr`: the rate at the end of the "cosine" schedule.
+- `clip_norm`: a gradient with a larger norm is scaled down to this norm. 0 turns that off.
+- `max_steps`: stop after this many steps, without shortening the schedule. 0 is no limit.
+- `precision`: "float32", "bfloat16", "float16" or "auto". With "auto", a GPU trains in bfloat16
+  if it supports that, and otherwise in float16. A CPU trains in float32.
+"""
 
 VIDEO: Table = LOOP | {
     "optimiser": "nesterov",
@@ -89,7 +107,20 @@ FROZEN_BACKBONE: Table = {
     "pixel_deviation": None,
     "precision": "auto",
 }
-"""What `frozen_features` reads."""
+"""The parameters that choose a frozen image encoder, with defaults. `frozen_method` adds them.
+
+- `backbone`: the network. It is a timm model's name, "hf:owner/name" on Hugging Face, a folder
+  with a `config.json`, or a "module:function" that returns a torch module.
+- `weights`: "publisher" for the network's own, or "none" for random ones. A checkpoint is given
+  as a file, a URL or "hf:owner/name/file".
+- `weights_key`: where the state dict lies in a checkpoint that holds several, as in "teacher".
+- `weights_prefix`: load only the keys that start with this, as in "backbone.", and remove it.
+- `side`: the width and height of the encoder's square input, in pixels.
+- `pixel_mean`, `pixel_deviation`: three numbers each (red, green, blue), which normalise pixels
+  that run from 0 to 1. With None, they are the network's own, or else ImageNet's.
+- `precision`: "float32", "bfloat16", "float16" or "auto". "auto" is bfloat16 where the hardware
+  supports it. Otherwise it is float16 on a GPU, and float32 on a CPU.
+"""
 
 FINE_TUNING: Table = (
     LOOP

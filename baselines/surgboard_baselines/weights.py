@@ -18,18 +18,25 @@ _WRAPPERS = {"model_state", "state_dict", "model"}
 
 
 def read_weights(source: str, publisher: str = "", *, key: str | None = None) -> State:
-    """From a file, a URL, "hf:owner/name", or for "publisher" from the source given here.
+    """Reads a state dict, which maps names to tensors on the CPU. No code in the file is run.
 
-    `key` says where the state dict lies in a checkpoint that holds more, as "teacher" does.
+    `source` is anything that `fetch_weights` takes. If it is the word "publisher", the argument
+    `publisher` is read instead, so that you can pass on a method's `weights` parameter as it is.
+
+    `key` says where the state dict lies in a checkpoint that holds several, as in "teacher" or
+    "ema.model". It is not needed if there is only one, or if one lies under "model", "state_dict"
+    or "model_state". The prefix "module." is removed from every name.
     """
     saved = read_tensors(fetch_weights(publisher if source == "publisher" else source))
     states = dict(_states_in(saved))
+    if not states:
+        raise InputError(f"{source} holds no state dict.")
     if key is None and "" not in states:
         usual = [name for name in states if set(name.split(".")) <= _WRAPPERS]
-        key = next(iter(usual or states), None) if len(usual or states) == 1 else None
+        candidates = usual or list(states)
+        if len(candidates) == 1:
+            key = candidates[0]
     if (key or "") not in states:
-        if not states:
-            raise InputError(f"{source} holds no state dict.")
         fault = f"has no state dict under {key!r}" if key else "holds several state dicts"
         choices = f"Set weights_key to {' or '.join(map(repr, states))}."
         raise InputError(f"{source} {fault}. {'Remove weights_key.' if '' in states else choices}")
@@ -37,17 +44,16 @@ def read_weights(source: str, publisher: str = "", *, key: str | None = None) ->
 
 
 def _states_in(saved: Any, place: tuple[str, ...] = ()) -> Iterator[tuple[str, State]]:
-    """Each with the keys that lead to it, joined by dots."""
+    """Each state dict in a checkpoint, with the keys that lead to it, joined by dots."""
     if (
         not isinstance(saved, Mapping)
         or not saved
         or not all(isinstance(key, str) for key in saved)
     ):
-        return  # such as an optimiser's state, which goes by number
+        return  # such as an optimiser's state, whose keys are numbers
     tensors = {key: value for key, value in saved.items() if torch.is_tensor(value)}
-    plain = [
-        value for value in saved.values() if isinstance(value, int | float | str)
-    ]  # as "epoch"
+    # A state dict may have a few plain values among its tensors, such as "epoch".
+    plain = [value for value in saved.values() if isinstance(value, int | float | str)]
     if len(tensors) + len(plain) == len(saved) and len(tensors) > len(plain):
         yield ".".join(place), tensors
     elif len(place) < 4:
@@ -56,7 +62,12 @@ def _states_in(saved: Any, place: tuple[str, ...] = ()) -> Iterator[tuple[str, S
 
 
 def fetch_weights(source: str) -> Path:
-    """The local file for a path, a URL, "hf:owner/name" or "hf:owner/name/file"."""
+    """The path of a file of weights on this machine, which is downloaded first if need be.
+
+    `source` is a path, an http(s) URL, or "hf:owner/name/file" on Hugging Face. "hf:owner/name"
+    means its `model.safetensors`. Downloads are kept in the caches of torch and Hugging Face.
+    A download that fails raises `InputError`.
+    """
     try:
         if source.startswith("hf:"):
             from huggingface_hub import hf_hub_download
@@ -90,7 +101,12 @@ def renamed(state: State, rules: Mapping[str, str]) -> State:
 
 
 def load_weights(module: nn.Module, state: State, source: str, *, new: Sequence[str] = ()) -> None:
-    """Every key must fit, except those that start with a prefix in `new`, which are not loaded."""
+    """Loads the state dict `state` into `module`, and checks that every weight fits.
+
+    A missing key, an unexpected key or a wrong shape raises `InputError`. `source` only names the
+    weights in that message. Keys that start with a prefix in `new` are neither loaded nor checked:
+    use it for a new classifier, as in `new=["head."]`.
+    """
     prefixes = tuple(new)
     given = {key: tensor for key, tensor in state.items() if not key.startswith(prefixes)}
     try:
@@ -109,7 +125,7 @@ def load_weights(module: nn.Module, state: State, source: str, *, new: Sequence[
 
 
 def start_pretrained(module: nn.Module, source: str) -> None:
-    """A module without `load_pretrained` has loaded whatever it needs when it was built."""
+    """A module without `load_pretrained` must load its publisher's weights when it is built."""
     if source == "none":
         return
     if hasattr(module, "load_pretrained"):
@@ -119,7 +135,10 @@ def start_pretrained(module: nn.Module, source: str) -> None:
 
 
 def save_model(module: nn.Module, run: Run, name: str = MODEL_FILE) -> None:
-    """Into the run's workdir, whole or not at all."""
+    """Saves the weights of `module` as the safetensors file `name` in `run.workdir`.
+
+    The file appears only when it is complete. `train` does this for you.
+    """
     layout = torch.contiguous_format
     state = {
         key: tensor.to("cpu", copy=True, memory_format=layout)
@@ -130,4 +149,8 @@ def save_model(module: nn.Module, run: Run, name: str = MODEL_FILE) -> None:
 
 
 def load_model(module: nn.Module, run: Run, name: str = MODEL_FILE) -> None:
+    """Loads the file `name` in `run.workdir`, which `train` or `save_model` wrote, into `module`.
+
+    Every weight must fit. The module keeps its device and its mode, so call `eval()` to predict.
+    """
     load_weights(module, read_weights(str(run.workdir / name)), name)

@@ -86,9 +86,8 @@ class Detector(nn.Module):
     def _detections(
         self, logits: Tensor, boxes: Tensor, queries: Tensor, scale: Tensor
     ) -> dict[str, Tensor]:
-        scores, pairs = (
-            logits.float().sigmoid().flatten().topk(min(self.detections, logits.numel()))
-        )
+        pair_scores = logits.float().sigmoid().flatten()  # one for each query and class
+        scores, pairs = pair_scores.topk(min(self.detections, len(pair_scores)))
         query, label = pairs // logits.shape[1], pairs % logits.shape[1]
         corners = box_convert(boxes[query].float(), "cxcywh", "xyxy") * scale
         return {"boxes": corners, "scores": scores, "labels": label + 1, "features": queries[query]}
@@ -118,7 +117,7 @@ def deformable_detr(params: Params, classes: int) -> Detector:
     resnet = detector.network.model.backbone.model
     for name, parameter in resnet.named_parameters():
         parameter.requires_grad_(not (pretrained and name.startswith(("conv1", "layer1"))))
-    # timm starts each block's last batch norm at zero, where frozen it would never learn.
+    # timm sets each block's last batch norm to zero. Frozen at zero, the block could never learn.
     for name, buffer in resnet.named_buffers():
         if name.endswith("bn3.weight"):
             buffer.fill_(0.2)
@@ -126,7 +125,7 @@ def deformable_detr(params: Params, classes: int) -> Detector:
 
 
 def tiny(params: Params, classes: int) -> Detector:
-    """Its residual branches stay at zero: without live batch norm, it learns better shallow."""
+    """Its residual branches stay at zero. With frozen batch norm, a shallow net learns better."""
     backbone = {
         "model_type": "timm_backbone",
         "backbone": "test_resnet",

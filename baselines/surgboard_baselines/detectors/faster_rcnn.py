@@ -41,8 +41,8 @@ class Detector(detection.FasterRCNN):  # type: ignore[misc]
         found, _ = heads(maps, self.rpn(batch, maps)[0], batch.image_sizes)
         boxes = [image["boxes"] for image in found]
         features = heads.box_head(heads.box_roi_pool(maps, boxes, batch.image_sizes))
-        own = features.split([len(image_boxes) for image_boxes in boxes])
-        return [image | {"features": features} for image, features in zip(found, own, strict=True)]
+        by_image = features.split([len(image_boxes) for image_boxes in boxes])
+        return [image | {"features": rows} for image, rows in zip(found, by_image, strict=True)]
 
     def load_pretrained(self, source: str) -> None:
         state = read_weights(source, detection.FasterRCNN_ResNet50_FPN_Weights.COCO_V1.url)

@@ -50,11 +50,12 @@ def fit(build: Build, videos: list[TrainingVideo], run: Run) -> None:
     torch.manual_seed(run.seed)
     model = build(run.params, len(task.classes))
     if run.pretraining:
-        earlier, own = _pretrained(build, run).state_dict(), model.state_dict()
+        earlier, fresh = _pretrained(build, run).state_dict(), model.state_dict()
         # The classifier starts anew, even where the other datasets have just as many classes.
+        # Its weights are those whose shape changes in a model with one more class.
         wider = build(run.params, len(task.classes) + 1).state_dict()
-        shared = {key: earlier[key] for key in own if wider[key].shape == own[key].shape}
-        model.load_state_dict(own | shared)
+        shared = {key: earlier[key] for key in fresh if wider[key].shape == fresh[key].shape}
+        model.load_state_dict(fresh | shared)
     else:
         start_pretrained(model, run.params["weights"])
     _train(model, run, _keyframes(videos, task, task.classes), MODEL_FILE)
@@ -126,9 +127,8 @@ class Detector:
         return Boxes.join(parts)
 
     def _boxes(self, number: int, output: dict[str, Tensor], scale: NDArray[np.float64]) -> Boxes:
-        best = output["scores"].argsort(descending=True, stable=True)[
-            : self.run.params["detections"]
-        ]
+        order = output["scores"].argsort(descending=True, stable=True)
+        best = order[: self.run.params["detections"]]
         given = {name: values[best].float().cpu().numpy() for name, values in output.items()}
         labels = given["labels"].astype(np.int64) - 1
         frame = np.full(len(best), number)

@@ -13,11 +13,11 @@ from surgboard import InputError, Params
 from surgboard_baselines.encoders.encoder import IMAGENET, Encoder, EncoderSettings, Rgb
 
 _ENDOVIT = (0.3464, 0.2280, 0.2228), (0.2520, 0.2128, 0.2093)
-"""Its checkpoint is for timm's ViT-B, whose own normalisation is another."""
+"""EndoViT's pixel mean and deviation. It loads into timm's ViT-B, which has other ones."""
 
 
 def build_encoder(params: Params, *, loaded: bool = True) -> Encoder:
-    """On the CPU, ready to predict. Unless it is `loaded`, no weights are fetched for it."""
+    """The encoder, on the CPU and in eval mode. With `loaded=False`, no weights are fetched."""
     settings = EncoderSettings.from_params(params)
     encoder = _from_its_library(settings if loaded else replace(settings, weights="none"), params)
     encoder.eval()
@@ -70,14 +70,12 @@ def _from_its_library(settings: EncoderSettings, params: Params) -> Encoder:
                 f"{name} has no config.json, so it holds no whole model. Name the network in "
                 f'backbone, and the checkpoint in weights, as "{name}/FILE".'
             )
-        if "architecture" not in config:  # which timm's configurations have
+        if "architecture" not in config:  # only timm's configurations have this key
             from surgboard_baselines.encoders.from_transformers import transformers_encoder
 
             return transformers_encoder(settings, source, _normalisation(source, settings))
-        name, architecture = (
-            f"{'local-dir' if folder else 'hf-hub'}:{source}",
-            config["architecture"],
-        )
+        name = f"local-dir:{source}" if folder else f"hf-hub:{source}"
+        architecture = config["architecture"]
     from surgboard_baselines.encoders.from_timm import timm_encoder
 
     return timm_encoder(settings, name, architecture)
@@ -96,7 +94,7 @@ def _normalisation(source: str, settings: EncoderSettings) -> tuple[Rgb, Rgb]:
 
 
 def _json_of(source: str, file: str) -> dict[str, Any]:
-    """Of a folder or of a model on Hugging Face. Empty if that has no such file."""
+    """A JSON file from a folder, or from a model on Hugging Face. Empty if it does not exist."""
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import RemoteEntryNotFoundError
 

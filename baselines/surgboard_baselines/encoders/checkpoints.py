@@ -1,4 +1,4 @@
-"""Loading an encoder's checkpoint as its publisher ships it, with no weight left out unseen."""
+"""Loading an encoder's checkpoint as its publisher ships it. Unused weights are reported."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -20,7 +20,7 @@ def read_checkpoint(settings: EncoderSettings) -> State:
     prefix = settings.weights_prefix.removeprefix("module.").rstrip(".") + "."
     if prefix == ".":  # "module." alone, which is always taken off
         return state
-    kept = {key.removeprefix(prefix): own for key, own in state.items() if key.startswith(prefix)}
+    kept = {key.removeprefix(prefix): state[key] for key in state if key.startswith(prefix)}
     if not kept:
         starts = dict.fromkeys(f"{key.partition('.')[0]}." for key in state)
         raise InputError(
@@ -36,7 +36,7 @@ def load_checkpoint(
     """`classifier` names the modules that were taken off the network."""
     removed = tuple(f"{name}." for name in classifier)
     state, needed = read_checkpoint(settings), network.state_dict()
-    state = {key: own for key, own in state.items() if key in needed or not key.startswith(removed)}
+    state = {key: state[key] for key in state if key in needed or not key.startswith(removed)}
     unused = unused_keys(network, state.keys() - needed.keys())
     try:
         load_weights(network, {key: state[key] for key in state.keys() - unused}, settings.weights)
@@ -45,19 +45,19 @@ def load_checkpoint(
     report_unused(unused, settings)
 
 
-def unused_keys(network: nn.Module, further: Collection[str]) -> set[str]:
-    """Of the keys that the network lacks, those of parts beside it, such as a decoder.
+def unused_keys(network: nn.Module, extra_keys: Collection[str]) -> set[str]:
+    """Which of a checkpoint's extra keys are safe to leave out, such as those of a decoder.
 
-    A further key inside one of its own parts means that the checkpoint is of another network.
+    An extra key inside one of the network's parts means that it is another network's file.
     """
-    own = {name for name, _ in network.named_children()}
+    network_parts = {name for name, _ in network.named_children()}
 
-    def is_beside(key: str) -> bool:
+    def is_safe(key: str) -> bool:
         part = key.partition(".")[0]
-        is_inside = part in own or part in _INPUT_TOKENS or part.isdecimal()
+        is_inside = part in network_parts or part in _INPUT_TOKENS or part.isdecimal()
         return not is_inside or key.endswith("mask_token")
 
-    return set(filter(is_beside, further))
+    return set(filter(is_safe, extra_keys))
 
 
 def report_unused(keys: Collection[str], settings: EncoderSettings) -> None:

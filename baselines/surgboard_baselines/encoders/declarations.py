@@ -27,22 +27,29 @@ def frozen_method(
     stages: Callable[[Run], Sequence[Stage]] | str | None = None,
     **declared: Any,
 ) -> Method:
-    """A head on `frozen_features`, for any backbone, feature files or fine-tuned encoder.
+    """Declares a method whose model is a head on the features of a frozen image encoder.
 
-    `declared` goes to `Method`.
+    Your `fit` gets the features from `frozen_features`. The user chooses where they come from, with
+    one of three parameters: `backbone` (see `FROZEN_BACKBONE`), `features` (a folder of feature
+    files) or `encoder` (the name of a `fine-tune` row).
+
+    - `params`: the head's own parameters, and other defaults for those of `FROZEN_BACKBONE`.
+    - `stages`: a function `stages(run)`, or its "module:function", that lists what is measured for
+      the cost. Put `frozen_stage(run)` first. With feature files, no cost is measured.
+    - `declared`: any other field of `Method`. Give at least `fit`, and `tasks` or `kinds`.
     """
-    own: dict[str, Any] = {
+    defaults: dict[str, Any] = {
         "feature_files": lambda params: params["features"],
         "needs": _fine_tuning,
         "starts_from": _fine_tuning,
-        "pretraining": _own_pretraining,
+        "pretraining": _frozen_pretraining,
         "obstacle": _obstacle,
     }
     return Method(
         name=name,
         params=FROZEN_BACKBONE | _SOURCES | dict(params or {}),
         stages=partial(_stages, stages) if stages else None,
-        **(encoder_parts() | own | declared),
+        **(encoder_parts() | defaults | declared),
     )
 
 
@@ -58,15 +65,19 @@ def encoder_parts() -> dict[str, Any]:
 
 
 def backbone_pretraining(params: Params) -> str | None:
-    """From the name of the publisher's model. One that is not known here stays undisclosed."""
+    """The data that an encoder was pre-trained on, such as "ImageNet-1K". Use it as `pretraining`.
+
+    It reads the parameters `backbone` and `weights`. For random weights it returns "none". For a
+    checkpoint, or a backbone whose name it does not know, it returns None: "undisclosed".
+    """
     if params["weights"] != "publisher":
         return "none" if params["weights"] == "none" else None
     known = (data for name, data in _PRETRAINING.items() if re.fullmatch(name, params["backbone"]))
     return next(known, None)
 
 
-def _own_pretraining(params: Params) -> str | None:
-    """That of feature files, or of a fine-tuned encoder, is added to it."""
+def _frozen_pretraining(params: Params) -> str | None:
+    """Feature files and fine-tuned encoders state their pre-training, which the row inherits."""
     return "none" if params["features"] or params["encoder"] else backbone_pretraining(params)
 
 
@@ -76,7 +87,7 @@ def _fine_tuning(params: Params) -> list[tuple[str, str]]:
 
 def _stages(stages: Callable[[Run], Sequence[Stage]] | str, run: Run) -> Sequence[Stage]:
     if run.params["features"]:
-        return []  # the encoder's cost is unknown, and the head's alone would flatter
+        return []  # the encoder's cost is unknown, and the head alone would look too cheap
     return (pkgutil.resolve_name(stages) if isinstance(stages, str) else stages)(run)
 
 

@@ -26,7 +26,7 @@ class EncoderSettings:
 
     @classmethod
     def from_params(cls, params: Params) -> "EncoderSettings":
-        given: dict[str, Any] = {own.name: params.get(own.name) for own in fields(cls)}
+        given: dict[str, Any] = {field.name: params.get(field.name) for field in fields(cls)}
         given |= {key: tuple(value) for key, value in given.items() if isinstance(value, list)}
         return cls(**given)
 

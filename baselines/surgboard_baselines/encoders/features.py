@@ -4,6 +4,7 @@ import hashlib
 import sys
 from dataclasses import asdict, dataclass, field
 from functools import cached_property, lru_cache, partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -26,19 +27,35 @@ ENCODER = "encoder."
 
 
 def frozen_features(run: Run, video: Video, numbers: Numbers, task: Task | None = None) -> Floats:
-    """[frames, width], of each frame's centre. `task` says whose fine-tuned encoder, if any."""
+    """The frozen encoder's features of the frames `numbers` of `video`: float32 `[frames, width]`.
+
+    The parameters of `FROZEN_BACKBONE` choose the encoder. It sees the centre square of each frame.
+    Features are cached on disk, and are shared by all heads, folds and seeds. If the row has
+    feature files, the features are read from those instead.
+
+    `task` matters only if the parameter `encoder` names a `fine-tune` row, which has an encoder for
+    each task. By default it is the run's first task.
+    """
     if video.footage.features:
         return video.features(numbers)
     return _cached(run, video, numbers, _source(run, task), by_patch=False)
 
 
 def frozen_patches(run: Run, video: Video, numbers: Numbers) -> Floats:
-    """[frames, rows, columns, width], of each whole frame squeezed into a square."""
+    """As `frozen_features`, but for each patch: float32 `[frames, rows, columns, width]`.
+
+    Use it to predict masks. The whole frame is resized to a square and nothing is cropped, so the
+    grid of patches covers all of it. It does not work with feature files.
+    """
     return _cached(run, video, numbers, _source(run, None), by_patch=True)
 
 
 def frozen_stage(run: Run) -> Stage:
-    """The encoder, for a method's `stages`."""
+    """The frozen encoder as a `Stage` on one frame, so that a method's cost includes it.
+
+    Put it first among the method's `stages`. Its `module.head_hidden_size` is the width of the
+    features. Its pretrained weights are not loaded, since they do not change the cost.
+    """
     params = _source(run, None).params
     image = torch.randn(1, 3, params["side"], params["side"])
     return Stage("video", build_encoder(params, loaded=False), (image,), chosen_precision(run))
@@ -52,7 +69,7 @@ class _Source:
     trained: Path | None
     """The model of the run that fine-tuned it."""
     workdir: Path
-    """Of the run that uses it, so that a later job in this process builds its own."""
+    """The folder of the run that uses it. With this, two jobs never share a built encoder."""
     params: Params = field(compare=False)
 
     @cached_property
@@ -63,10 +80,10 @@ class _Source:
             encoder = build_encoder(self.params, loaded=not self.trained)
         if self.trained:
             state = read_weights(str(self.trained))
-            own = {
+            encoder_state = {
                 key.removeprefix(ENCODER): state[key] for key in state if key.startswith(ENCODER)
             }
-            load_weights(encoder, own, str(self.trained))
+            load_weights(encoder, encoder_state, str(self.trained))
         return encoder
 
     @cached_property
@@ -98,9 +115,9 @@ def _kept(source: _Source) -> _Source:
 
 
 def _fingerprint(encoder: Encoder, side: int) -> str:
-    """Of the user's network: its weights, its code, and what it makes of two fixed images.
+    """A digest of the user's network: its weights, its code, and its output for two fixed images.
 
-    Unlike the files that a job has read, this is the same for every head.
+    The files that a job has read would differ between heads, which then could not share features.
     """
     images = torch.randn(2, 3, side, side, generator=torch.Generator().manual_seed(0))
     with torch.no_grad():
@@ -130,11 +147,12 @@ def encoded(
 ) -> Floats:
     """The encoder's features of these frames, with no cache."""
     to_square = squeezed if by_patch else centre_crop
-    batch, forward = 16 if run.device == "cpu" else 256, encoder.patches if by_patch else encoder
+    forward = encoder.patches if by_patch else encoder
+    batch = 16 if run.device == "cpu" else 256
     features: list[Tensor] = []
     reads = batches_of(numbers, frames_at_once(video, batch))
     frames = prefetched(lambda read: to_square(video.frames(read, side), side), reads, video)
-    for pixels in (own for read in frames for own in batches_of(read, batch)):
+    for pixels in chain.from_iterable(batches_of(read, batch) for read in frames):
         run.progress(len(features) * batch, len(numbers), f"computing features of {video.name}")
         images = model_input(run, encoder, pixels)
         with torch.inference_mode():

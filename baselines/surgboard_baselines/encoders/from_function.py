@@ -28,10 +28,10 @@ class OwnEncoder(Encoder):
         output = self.network(images)
         outputs = list(output) if isinstance(output, tuple | list) else [output]
         if len(outputs) not in (1, 2) or not all(
-            torch.is_tensor(own) and 2 <= own.ndim <= 4 and len(own) == len(images)
-            for own in outputs
+            torch.is_tensor(part) and 2 <= part.ndim <= 4 and len(part) == len(images)
+            for part in outputs
         ):
-            given = ", ".join(str(getattr(own, "shape", type(own).__name__)) for own in outputs)
+            given = ", ".join(str(getattr(part, "shape", type(part).__name__)) for part in outputs)
             raise InputError(
                 f"The backbone returns {given}. It must return features [batch, width], a map "
                 "[batch, width, rows, columns] or tokens [batch, tokens, width]."
@@ -55,7 +55,7 @@ class TorchvisionEncoder(Encoder):
         finally:
             for hook in hooks:
                 hook.remove()
-        return as_grid(next(own for own in reversed(found) if own.ndim > 2))
+        return as_grid(next(output for output in reversed(found) if output.ndim > 2))
 
 
 def function_encoder(settings: EncoderSettings, params: Params) -> Encoder:
@@ -68,7 +68,8 @@ def function_encoder(settings: EncoderSettings, params: Params) -> Encoder:
         return TorchvisionEncoder(network)
     parameters = inspect.signature(build).parameters.values()
     takes_params = any(
-        own.default is own.empty and own.kind <= own.POSITIONAL_OR_KEYWORD for own in parameters
+        parameter.default is parameter.empty and parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
+        for parameter in parameters
     )
     network = build(params) if takes_params else build()
     if not isinstance(network, nn.Module):
@@ -81,7 +82,7 @@ def function_encoder(settings: EncoderSettings, params: Params) -> Encoder:
 
 
 def _function(name: str) -> Any:
-    # A job runs in the workspace. That comes last, so that no file there hides a library.
+    # A job runs in the workspace. Python searches there last, so no file there hides a library.
     if (workspace := str(Path.cwd())) not in sys.path:
         sys.path.append(workspace)
         importlib.invalidate_caches()

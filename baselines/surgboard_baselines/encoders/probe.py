@@ -55,10 +55,12 @@ def _patches(videos: list[TrainingVideo], task: Task, run: Run) -> Iterator[tupl
     for video in videos:
         features = frozen_patches(run, video, video.keyframes(task))
         rows, columns = features.shape[1:3]
-        areas = np.array([_areas(own, task, (columns, rows)) for own in video.labels(task)])
+        areas = np.array(
+            [_areas(label_map, task, (columns, rows)) for label_map in video.labels(task)]
+        )
         labelled = areas.sum(axis=-1)
         sampled = generator.random(labelled.shape) < _MOST_PATCHES / (frames * rows * columns)
-        kept = sampled & (labelled >= 0.5)  # the other pixels are ignored ones
+        kept = sampled & (labelled >= 0.5)  # at least half of its pixels have a label
         yield features[kept], areas[kept] / labelled[kept][:, None]
 
 
@@ -127,7 +129,7 @@ def _label_map(logits: Tensor, size: tuple[int, int]) -> Pixels:
 
 def stages(run: Run) -> list[Stage]:
     """With `encoder`, each task has an encoder of its own, and all of them count."""
-    encoders = [frozen_stage(run) for _ in run.needs or [None]]
+    encoders = [frozen_stage(run) for _ in range(max(1, len(run.needs)))]
     found, width = list(encoders), encoders[0].module.head_hidden_size
     for task in run.tasks:
         features = torch.zeros(1, width)

@@ -12,7 +12,7 @@ from surgboard import Run
 def compile_module(module: nn.Module, run: Run) -> None:
     """It is compiled when it is first called, and again for each other shape of its input."""
 
-    def or_as_it_is(graph: Any, inputs: list[torch.Tensor]) -> Callable[..., Any]:
+    def compile_or_warn(graph: Any, inputs: list[torch.Tensor]) -> Callable[..., Any]:
         try:
             return torch._dynamo.lookup_backend("inductor")(graph, inputs)
         except Exception as error:
@@ -23,4 +23,4 @@ def compile_module(module: nn.Module, run: Run) -> None:
             )
             return graph.forward
 
-    module.compile(backend=or_as_it_is, dynamic=False)
+    module.compile(backend=compile_or_warn, dynamic=False)

@@ -15,7 +15,7 @@ from surgboard_baselines.training.checkpoint import Checkpoint
 from surgboard_baselines.training.optimiser import Stepper, learning_rate
 from surgboard_baselines.training.precision import tensor_cores, without_overflow
 from surgboard_baselines.training.prefetch import prefetched
-from surgboard_baselines.training.steps import Rows, Steps
+from surgboard_baselines.training.steps import Piece, Rows, Steps
 from surgboard_baselines.weights import MODEL_FILE, load_model, save_model
 
 Batch = TypeVar("Batch")
@@ -31,23 +31,39 @@ def train(
     *,
     saved_as: str = MODEL_FILE,
 ) -> None:
-    """Trains by `run.params` (see `LOOP`), and saves the last weights into the workdir.
+    """Trains `model` on `run.device`, and saves its last weights as `saved_as` in `run.workdir`.
 
-    `samples` is their number, or how much each counts in a batch's loss. `load` gets some of
-    their indices, with a generator for each, and runs in a thread. `loss` gives a batch's mean.
+    `run.params` must have every key of `LOOP`. The model is left in training mode.
+
+    - `samples`: the number of training samples. Or an array `[samples]` that says how much each
+      counts in the loss of a batch, such as its number of boxes.
+    - `load(rows, generators)`: returns one micro-batch, in any form. `rows` are the indices of its
+      samples, and `generators` has a NumPy random generator for each. It runs in several threads
+      at once, so use only those generators for augmentation, and leave the data on the CPU.
+    - `loss(batch)`: gets what `load` returned, moves it to `run.device`, runs the model, and
+      returns the mean loss. If `samples` is an array, it must be the mean with those weights.
+    - `saved_as`: give each model its own name if one job trains several. Only the loss of the model
+      with the default name is logged.
+
+    An interrupted job goes on from its last checkpoint. If `saved_as` exists already, it is loaded
+    and nothing is trained. If the model has an attribute `slow_parameters`, a regular expression,
+    the parameters whose names match it learn at a tenth of the rate.
     """
     model.to(run.device).train()
     if (run.workdir / saved_as).exists():
         load_model(model, run, saved_as)
         return
-    weights = np.ones(samples) if isinstance(samples, int) else samples
+    weights = np.ones(samples) if isinstance(samples, int | np.integer) else samples
     steps, stepper = Steps(weights, run, saved_as), Stepper(model, run)
     checkpoint = Checkpoint(run.workdir / f"{saved_as}.checkpoint", stepper.parts())
     pieces = steps.pieces(checkpoint.restore())
+    log_every = min(50, math.ceil(steps.count / _CURVE_POINTS))
+
+    def load_piece(piece: Piece) -> tuple[Piece, Batch]:
+        return piece, load(piece.rows, steps.generators(piece))
+
     losses = []
-    for piece, batch in prefetched(
-        lambda step: (step, load(step.rows, steps.generators(step))), pieces
-    ):
+    for piece, batch in prefetched(load_piece, pieces):
         torch.manual_seed(steps.torch_seed(piece))
         with tensor_cores(run):
             value = without_overflow(run, model, partial(loss, batch)) * piece.share
@@ -58,8 +74,9 @@ def train(
         stepper.step(learning_rate(run.params, piece.step / steps.per_epoch))
         done = piece.step + 1
         # Reading the loss waits for the device, so it is done only now and then.
-        if done % min(50, math.ceil(steps.count / _CURVE_POINTS)) == 0 or done == steps.count:
+        if done % log_every == 0 or done == steps.count:
             mean = torch.stack(losses).mean().item() * steps.pieces_each
+            # Pre-training has no curve, but logging a NaN loss is what stops the job.
             if saved_as == MODEL_FILE or not math.isfinite(mean):
                 run.log(done, loss=mean)
             losses.clear()

@@ -7,7 +7,15 @@ from surgboard import Task
 
 
 def frame_loss(logits: Tensor, labels: Tensor, task: Task) -> Tensor:
-    """The mean over keyframes. Each class of a multi-label task adds a loss of its own."""
+    """The loss of `logits` `[keyframes, classes]`, as a mean over keyframes.
+
+    `labels` are as `video.frame_labels(task)` gives them, but as a tensor on the logits' device.
+
+    - Multi-class: cross-entropy. `labels` are class numbers `[keyframes]`, or probabilities
+      `[keyframes, classes]`.
+    - Multi-label: binary cross-entropy, summed over classes. `labels` are 0 or 1, with the shape
+      `[keyframes, classes]`.
+    """
     if task.kind == "multi-label":
         losses = F.binary_cross_entropy_with_logits(
             logits, labels.to(logits.dtype), reduction="none"
@@ -17,4 +25,9 @@ def frame_loss(logits: Tensor, labels: Tensor, task: Task) -> Tensor:
 
 
 def frame_scores(logits: Tensor, task: Task) -> Tensor:
+    """Turns `logits` `[keyframes, classes]` into scores from 0 to 1, of the same shape.
+
+    It takes the sigmoid for a multi-label task, and otherwise the softmax over classes. Pass
+    `logits.double()`, so that confident scores do not all round to 1 and tie.
+    """
     return logits.sigmoid() if task.kind == "multi-label" else logits.softmax(dim=1)

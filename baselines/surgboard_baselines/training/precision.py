@@ -53,7 +53,7 @@ def without_overflow(run: Run, model: nn.Module, compute: Callable[[], T]) -> T:
 
 
 def _refuse_overflow(values: object) -> None:
-    if not all(own.isfinite().all() for own in tree_leaves(values) if torch.is_tensor(own)):
+    if not all(leaf.isfinite().all() for leaf in tree_leaves(values) if torch.is_tensor(leaf)):
         raise FloatingPointError("a value is beyond the range of float16")
 
 
@@ -63,18 +63,21 @@ def _as_float32(values: Any) -> Any:
         if torch.is_autocast_enabled(device) and torch.get_autocast_dtype(device) == torch.float16:
             _refuse_overflow(values)
     return tree_map_only(
-        Tensor, lambda own: own.float() if own.is_floating_point() else own, values
+        Tensor, lambda leaf: leaf.float() if leaf.is_floating_point() else leaf, values
     )
 
 
 def return_float32(*modules: nn.Module) -> None:
-    """For layers whose output sets the number type of the coordinates that follow."""
+    """Casts these layers' outputs to float32, for when box coordinates take their number type."""
     for module in modules:
         module.register_forward_hook(lambda _module, _inputs, output: _as_float32(output))
 
 
 def compute_in_float32(*modules: nn.Module) -> None:
-    """For layers that give coordinates or scores. bfloat16 has only 256 steps between 1 and 2."""
+    """Runs these layers in float32 at any precision.
+
+    Coordinates and scores need that, since bfloat16 has only 128 steps between 1 and 2.
+    """
     for module in modules:
         module.forward = _Float32Forward(module)
 

@@ -20,7 +20,7 @@ def batches_of(items: NDArray[Any], size: int) -> list[NDArray[Any]]:
 
 
 def frames_at_once(video: Video, least: int) -> int:
-    """For a video file, enough that each core gets some whole groups of pictures to decode."""
+    """How many frames to read in one call. A video file needs many, to keep every core decoding."""
     if not isinstance(video.footage.source, VideoFile):
         return least
     return least * math.ceil(48 * min(_MOST_THREADS, usable_cores()) / least)
@@ -29,7 +29,10 @@ def frames_at_once(video: Video, least: int) -> int:
 def prefetched(
     load: Callable[[T], U], items: Iterable[T], video: Video | None = None
 ) -> Iterator[U]:
-    """`map(load, items)`, in order. One thread asks a video file, which shares out the work."""
+    """`map(load, items)`, in order, with threads that load ahead.
+
+    If `video` is a video file, only one thread loads, since its decoder already uses every core.
+    """
     in_order = video is not None and isinstance(video.footage.source, VideoFile)
     count = 1 if in_order else min(_MOST_THREADS, usable_cores())
     ahead: deque[Future[U]] = deque()

@@ -37,19 +37,19 @@ class Steps:
         self.batch = min(params["batch"], len(weights))
         self.pieces_each = math.ceil(self.batch / params["micro_batch"])
         self.per_epoch = math.ceil(len(weights) / self.batch)
-        self.count = min(math.ceil(params["epochs"] * self.per_epoch), params["max_steps"] or 2**62)
+        self.count = math.ceil(params["epochs"] * self.per_epoch)
+        if params["max_steps"]:
+            self.count = min(self.count, params["max_steps"])
 
     def pieces(self, first: int) -> Iterator[Piece]:
         for step in range(first, self.count):
-            epoch, at = divmod(step, self.per_epoch)
-            if step == first or at == 0:
+            epoch, in_epoch = divmod(step, self.per_epoch)
+            if step == first or in_epoch == 0:
                 shuffled = self._generator(_ORDER, epoch).permutation(len(self.weights))
                 # The last batch is filled from the first: batch norm fails on a lone sample.
                 batches = np.resize(shuffled, (self.per_epoch, self.batch))
-            parts, total = (
-                np.array_split(batches[at], self.pieces_each),
-                self.weights[batches[at]].sum(),
-            )
+            parts = np.array_split(batches[in_epoch], self.pieces_each)
+            total = self.weights[batches[in_epoch]].sum()
             for part in parts:
                 yield Piece(step, part, self.weights[part].sum() / total, part is parts[-1])
 

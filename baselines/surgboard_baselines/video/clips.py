@@ -39,7 +39,16 @@ def clip_numbers(video: Video, keyframes: Numbers) -> Numbers:
 def test_clips(
     video: Video, keyframes: Numbers, side: int, batch: int, device: str
 ) -> Iterator[Tensor]:
-    """Normalised centre crops, [batch, 3, 16, side, side], which share memory: only read them."""
+    """Yields the clips around `keyframes` for prediction, in order, `batch` clips at a time.
+
+    A batch is a float32 tensor `[clips, 3, 16, side, side]` on `device`. The last may be smaller.
+    A clip has 16 frames, one a second, from 8 s before its keyframe to 7 s after it, so declare
+    `lookahead=7`. At the ends of a video, the first or last frame is repeated.
+
+    A frame is resized so that its shorter side is `side`, and its centre square is kept. RGB values
+    are normalised as `(value / 255 - 0.45) / 0.225`. Clips share memory, so never change them in
+    place.
+    """
 
     def load(chunk: Numbers) -> tuple[Pixels, Numbers]:
         numbers, rows = np.unique(clip_numbers(video, chunk), return_inverse=True)
@@ -88,9 +97,14 @@ def training_clips(
     side: int,
     augment: bool,
 ) -> TrainingClips:
-    """For each (video, keyframe), one draw of scale, crop, flip and lighting.
+    """Loads a training clip for each (video, keyframe) in `samples`. Call it in `train`'s `load`.
 
-    Without `augment`, the test crop with lighting noise alone.
+    `generators` has a random generator for each sample. With `augment`, each clip gets a random
+    scale, crop and left-right flip. Without it, the crop is that of `test_clips`. Either way, a
+    little random colour is added.
+
+    In `loss`, call `.on(run.device)` on the result. That gives a float32 tensor
+    `[clips, 3, 16, side, side]`, with the frames and normalisation of `test_clips`.
     """
     pixels = np.empty((len(samples), LENGTH, side, side, 3), dtype=np.uint8)
     for (video, keyframe), rng, out in zip(samples, generators, pixels, strict=True):
@@ -104,7 +118,7 @@ def training_clips(
 
 
 def _random_crop(frames: Pixels, rng: np.random.Generator, out: Pixels) -> None:
-    """Cutting the window out first and resizing only that is the same draw, for half the work."""
+    """Crops first and then resizes. That is half the work of resizing first, with the same odds."""
     side, largest = out.shape[1], min(frames.shape[1:3])
     window = round(side * largest / rng.integers(side * 256 // 224, largest + 1))
     top, left = (rng.integers(length - window + 1) for length in frames.shape[1:3])

@@ -36,13 +36,12 @@ def confident_boxes(run: Run, video: Video) -> Boxes:
 def training_examples(run: Run, train: Sequence[TrainingVideo]) -> list[Example]:
     if not any(task.has_boxes for task in run.tasks):
         no_boxes = np.empty((0, 0), dtype=np.float32)
-        return [
-            Example(video, keyframe, targets, no_boxes, {})
-            for video in train
-            for keyframe, targets in _frame_targets(
-                run.tasks, video, video.keyframes(run.tasks[0])
-            ).items()
-        ]
+        examples = []
+        for video in train:
+            by_keyframe = _frame_targets(run.tasks, video, video.keyframes(run.tasks[0]))
+            for keyframe, targets in by_keyframe.items():
+                examples.append(Example(video, keyframe, targets, no_boxes, {}))
+        return examples
     found = {video.name: confident_boxes(run, video) for video in train}
     widths = [boxes.features.shape[1] for boxes in found.values() if boxes.features is not None]
     width = next(iter(widths), detector_width(run))
@@ -54,7 +53,7 @@ def training_examples(run: Run, train: Sequence[TrainingVideo]) -> list[Example]
 
 
 def detector_width(run: Run) -> int:
-    """As the detector's parameters give it, for when there is no detection to tell."""
+    """The width of a box's feature, from the detector's parameters. It needs no detection."""
     detector = run.needs[run.params["detector"], "instrument"]
     return detector.params.get("width", len(detector.task.classes))
 
@@ -70,15 +69,19 @@ def _frame_targets(
         if not task.has_boxes
     }
     return {
-        at: {name: by_frame.get(at, UNLABELLED) for name, by_frame in labels.items()}
-        for at in keyframes.tolist()
+        keyframe: {name: by_frame.get(keyframe, UNLABELLED) for name, by_frame in labels.items()}
+        for keyframe in keyframes.tolist()
     }
 
 
 def _with_boxes(
     tasks: Sequence[Task], video: TrainingVideo, found: Boxes, width: int
 ) -> list[Example]:
-    """True boxes and detections alike. There is no minimum overlap and no background class."""
+    """Examples whose boxes are both the true ones and the detected ones.
+
+    A true box takes the feature of the detection that it overlaps most. A detection takes the label
+    of the true box that it overlaps most. There is no minimum overlap and no background class.
+    """
     truths = {task.name: video.box_labels(task) for task in tasks if task.has_boxes}
     truth: BoxLabels = next(iter(truths.values()))
     found = found[best_overlaps(found, truth) >= 0]

@@ -48,7 +48,7 @@ def fit(build: Build, videos: list[TrainingVideo], run: Run) -> None:
     side, augment = run.params["side"], run.params["augment"]
     if not run.params["max_steps"] and run.params["epochs"]:
         keyframes = [
-            (video, np.array([at.keyframe for at in examples if at.video is video]))
+            (video, np.array([example.keyframe for example in examples if example.video is video]))
             for video in videos
         ]
         fill_cache(run, keyframes, training_side(side) if augment else side)
@@ -71,9 +71,9 @@ def _start(model: Recogniser, run: Run) -> None:
         start_pretrained(model.backbone, run.params["weights"])
         return
     state, task = read_weights(str(earlier[0].workdir / MODEL_FILE)), earlier[0].task.name
-    fresh = [
-        f"heads.{name}." for name in {*model.heads, task} if name != task or task not in model.heads
-    ]
+    # The earlier model's one head is loaded only if this model has a head for the same task.
+    not_shared = set(model.heads) ^ {task}
+    fresh = [f"heads.{name}." for name in not_shared]
     load_weights(model, state, f"of {earlier[0].method}", new=fresh)
 
 
@@ -142,6 +142,11 @@ class _Heads(nn.Module):
 
 
 def _untrained(build: Build, run: Run) -> Recogniser:
-    note, has_boxes = run.workdir / _BOX_WIDTH_FILE, any(task.has_boxes for task in run.tasks)
-    box_width = int(note.read_text()) if note.exists() else detector_width(run) if has_boxes else 0
+    width_file = run.workdir / _BOX_WIDTH_FILE
+    if width_file.exists():
+        box_width = int(width_file.read_text())
+    elif any(task.has_boxes for task in run.tasks):
+        box_width = detector_width(run)
+    else:
+        box_width = 0
     return Recogniser(build(run.params), run.tasks, run.params, box_width)

@@ -66,7 +66,7 @@ BOX_HEADS = {"concatenation": Concatenation, "weighted-sum": WeightedSum, "video
 
 
 class Recogniser(nn.Module):
-    """A backbone maps clips to [clips, width], or to one such for frames and one for boxes."""
+    """A backbone maps clips to [clips, width], or to a pair of those: for frames and for boxes."""
 
     def __init__(
         self, backbone: nn.Module, tasks: Sequence[Task], params: Params, box_width: int
@@ -97,9 +97,8 @@ class Recogniser(nn.Module):
 
 
 def _width_of(backbone: nn.Module, side: int) -> int:
-    if isinstance(width := getattr(backbone, "width", None), int) and hasattr(
-        backbone, "load_pretrained"
-    ):
+    width = getattr(backbone, "width", None)
+    if isinstance(width, int) and hasattr(backbone, "load_pretrained"):
         return width
     with torch.no_grad():
         features = backbone.eval()(torch.zeros(1, 3, 16, side, side))

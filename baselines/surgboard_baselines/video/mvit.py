@@ -44,10 +44,8 @@ class _FusedAttention(MultiscaleAttention):  # type: ignore[misc]
     def forward(self, tokens: Tensor, grid: Grid) -> tuple[Tensor, Grid]:
         query, key, value = self.qkv(tokens).chunk(3, dim=-1)
         query, pooled_grid = self._heads(query, grid, self.pool_q)
-        key, value = (
-            self._heads(key, grid, self.pool_k)[0],
-            self._heads(value, grid, self.pool_v)[0],
-        )
+        key, _ = self._heads(key, grid, self.pool_k)
+        value, _ = self._heads(value, grid, self.pool_v)
         mixed = F.scaled_dot_product_attention(query, key, value)
         return self.project(mixed.transpose(1, 2).flatten(2)), pooled_grid
 
@@ -75,11 +73,8 @@ def _volume(tokens: Tensor, grid: Grid) -> Tensor:
 
 def _with_class_token(tokens: Tensor, volume: Tensor) -> tuple[Tensor, Grid]:
     *_, time, height, width = volume.shape
-    return torch.cat([tokens[:, :1], volume.flatten(2).transpose(1, 2)], dim=1), (
-        time,
-        height,
-        width,
-    )
+    class_token, patches = tokens[:, :1], volume.flatten(2).transpose(1, 2)
+    return torch.cat([class_token, patches], dim=1), (time, height, width)
 
 
 def mvit_b(params: Params) -> Backbone:

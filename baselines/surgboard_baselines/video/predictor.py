@@ -34,9 +34,8 @@ class Predictor:
 
     def _probabilities(self, task: Task, *features: Tensor) -> NDArray[np.float64]:
         """In float64, where confident scores do not all round to 1."""
-        logits = self.model.logits(
-            task, *(feature.to(self.run.device) for feature in features)
-        ).double()
+        on_device = [feature.to(self.run.device) for feature in features]
+        logits = self.model.logits(task, *on_device).double()
         return (logits.sigmoid() if task.name == "action" else logits.softmax(dim=1)).cpu().numpy()
 
     def _features(self, video: Video, keyframes: Numbers) -> Tensor:
@@ -44,12 +43,11 @@ class Predictor:
         run, key = self.run, (video.name, video.footage.stamp, len(video.numbers))
         known = self.features.setdefault(key, {}) if len(run.tasks) > 1 else {}
         new = np.array(sorted(set(keyframes.tolist()) - known.keys()), dtype=np.int64)
-        # On the CPU one full-size clip at a time stays in the processor's cache.
-        batch = (
-            1 if run.device == "cpu" and run.params["side"] > 128 else 4 * run.params["micro_batch"]
-        )
+        batch = 4 * run.params["micro_batch"]
+        if run.device == "cpu" and run.params["side"] > 128:
+            batch = 1  # one full-size clip stays in the processor's cache
         parts: list[Tensor] = []
-        with reduced_precision(run):  # once for all, so that the weights are converted once
+        with reduced_precision(run):  # outside the loop, so weights are converted only once
             for clips in test_clips(video, new, run.params["side"], batch, run.device):
                 run.progress(len(parts) * batch, len(new), f"predicting {video.name}")
                 given = _in_one_shape(clips, batch) if _compiles(run) else clips
@@ -61,7 +59,7 @@ class Predictor:
 
 
 def _in_one_shape(clips: Tensor, batch: int) -> Tensor:
-    """A shorter last batch, or another layout in memory, would have the model compiled again."""
+    """Pads to a whole batch in one memory layout. Any other would compile the model again."""
     rows = torch.arange(batch, device=clips.device).clamp(max=len(clips) - 1)
     return clips[rows].contiguous(memory_format=torch.channels_last_3d)
 

@@ -19,7 +19,7 @@ class Backbone(SwinTransformer3d):  # type: ignore[misc]
         self.head, self.width = nn.Identity(), self.num_features
 
     def load_pretrained(self, source: str) -> None:
-        """A still clip then gives the image model's output."""
+        """Loads an image model, so that a clip of equal frames gives that model's output."""
         state = read_weights(source, PUBLISHER)
         # Microsoft's files merge patches at a stage's end, and timm's at the start of the next.
         shift = 1 if "layers.0.downsample.norm.weight" in state else -1
@@ -27,21 +27,21 @@ class Backbone(SwinTransformer3d):  # type: ignore[misc]
         for stage in range(4):
             rules[rf"^layers\.{stage}\.blocks"] = f"features.{2 * stage}"
             rules[rf"^layers\.{stage}\.downsample"] = f"features.{2 * stage + shift}"
-        own = self.state_dict()
+        needed = self.state_dict()
         inflated = {
-            key: _inflate(key, tensor, own.get(key, tensor))
+            key: _inflate(key, tensor, needed.get(key, tensor))
             for key, tensor in renamed(state, rules).items()
             if not re.search("attn_mask|relative_position_index", key)
         }
-        indices = [key for key in own if key.endswith("relative_position_index")]
+        indices = [key for key in needed if key.endswith("relative_position_index")]
         load_weights(self, inflated, source, new=["head.", *indices])
 
 
-def _inflate(key: str, flat: Tensor, own: Tensor) -> Tensor:
+def _inflate(key: str, flat: Tensor, needed: Tensor) -> Tensor:
     if key == "patch_embed.proj.weight" and flat.ndim == 4:
-        return flat.unsqueeze(2).repeat(1, 1, own.shape[2], 1, 1) / own.shape[2]
+        return flat.unsqueeze(2).repeat(1, 1, needed.shape[2], 1, 1) / needed.shape[2]
     if key.endswith("relative_position_bias_table"):
-        return flat.repeat(len(own) // len(flat), 1)
+        return flat.repeat(len(needed) // len(flat), 1)
     return flat
 
 

@@ -22,13 +22,13 @@ class Detector(nn.Module):
     def __init__(self, params: Params, classes: int, settings: dict[str, Any]) -> None:
         super().__init__()
         config = model_zoo.get_config(CONFIG)
-        own = {
+        shared = {
             "MODEL.DEVICE": "cpu",
             "MODEL.ROI_HEADS.NUM_CLASSES": classes,
             "MODEL.ROI_BOX_HEAD.FC_DIM": params["width"],
             "TEST.DETECTIONS_PER_IMAGE": params["detections"],
         }
-        config.merge_from_list([part for pair in (own | settings).items() for part in pair])
+        config.merge_from_list([part for pair in (shared | settings).items() for part in pair])
         self.network = build_model(config)
 
     def forward(self, images: list[Tensor], targets: list[dict[str, Tensor]] | None = None) -> Any:
@@ -56,9 +56,9 @@ class Detector(nn.Module):
                 "boxes": instances.pred_boxes.tensor,
                 "scores": instances.scores,
                 "labels": instances.pred_classes + 1,
-                "features": own,
+                "features": rows,
             }
-            for instances, own in zip(found, features, strict=True)
+            for instances, rows in zip(found, features, strict=True)
         ]
 
     def load_pretrained(self, source: str) -> None:

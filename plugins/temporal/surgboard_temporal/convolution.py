@@ -26,7 +26,9 @@ class Stack(nn.Module):
         width, self.online = run.params["width"], run.params["online"]
         self.dropout, self.reduce = nn.Dropout(0.5), nn.Conv1d(inputs, width, 1)
         depths = range(run.params["layers"])
-        self.spread = nn.ModuleList(nn.Conv1d(width, width, 3, dilation=2**at) for at in depths)
+        self.spread = nn.ModuleList(
+            nn.Conv1d(width, width, 3, dilation=2**depth) for depth in depths
+        )
         self.mix = nn.ModuleList(nn.Conv1d(width, width, 1) for _ in depths)
         self.classify = nn.Conv1d(width, len(run.tasks[0].classes), 1)
 
@@ -52,7 +54,7 @@ class Network(Stack):
         self.refiners = nn.ModuleList(Stack(len(self.task.classes), run) for _ in later)
 
     def forward(self, rows: Tensor) -> Tensor:
-        with torch.autocast(rows.device.type, enabled=False):  # it is too small to gain
+        with torch.autocast(rows.device.type, enabled=False):  # too small to be any faster
             logits = [super().forward(self.dropout((rows - self.mean) / self.scale))]
             for refiner in self.refiners:
                 logits.append(refiner(frame_scores(logits[-1], self.task)))
@@ -75,7 +77,10 @@ def fit(videos: list[TrainingVideo], run: Run) -> None:
     network.scale.copy_(pooled.std(dim=0).nan_to_num() + 1e-6)
 
     def loss(rows: np.ndarray) -> Tensor:
-        losses = [frame_loss(own, labels[at], task) for at in rows for own in network(features[at])]
+        losses = []
+        for row in rows:
+            by_stage = network(features[row])
+            losses += [frame_loss(logits, labels[row], task) for logits in by_stage]
         return torch.stack(losses).mean()
 
     train(network, run, len(videos), lambda rows, generators: rows, loss)

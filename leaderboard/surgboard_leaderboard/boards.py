@@ -46,7 +46,7 @@ class Rank:
     place: int
     best: int
     worst: int
-    """The range that the paired intervals leave open."""
+    """The best and the worst place that it could have, given the intervals of its gaps."""
 
 
 @dataclass(eq=False)
@@ -62,7 +62,7 @@ class Entry:
     quoted: Mapping[str, QuotedFigure] = field(default_factory=dict)
     """A reported entry's figures on this task, by metric."""
     quoted_as: QuotedFigure | None = None
-    """Where its `summary` is in another metric than its column, and so must be marked."""
+    """The quoted figure, if `summary` is in another metric than its column. It must be marked."""
     interval: Interval | str = "it is quoted, with no predictions to check"
     rank: Rank | None = None
     online_rank: Rank | None = None
@@ -83,7 +83,7 @@ class Entry:
 
     @property
     def bounds(self) -> tuple[float, float] | None:
-        """Its interval, likewise."""
+        """The ends of its interval, in the same unit as `figure`."""
         if isinstance(self.interval, str):
             return None
         return self.metric.factor * self.interval.low, self.metric.factor * self.interval.high
@@ -94,11 +94,11 @@ class Entry:
 
     @property
     def covers_training(self) -> bool:
-        """Whether its interval says what another training would give. A floor has no luck in it."""
+        """Whether its interval covers the randomness of training. A floor has no randomness."""
         return bool(self.standing and (len(self.standing.complete_seeds) > 1 or self.facts.floor))
 
     def summary_in(self, metric: str) -> Summary | None:
-        """In exactly this metric."""
+        """Its mean and spread in this metric. No other quoted metric stands in for it."""
         if self.standing:
             return self.standing.summary(metric)
         return self.quoted[metric].summary if metric in self.quoted else None
@@ -133,7 +133,7 @@ class TaskBoard:
 
     @cached_property
     def reliably_ahead(self) -> BoolArray:
-        """Where `ahead` holds for the two methods, and not only for these runs of them."""
+        """Where the row is `ahead`, and both intervals cover the randomness of training."""
         covered = np.array([entry.covers_training for entry in self.ranked], dtype=bool)
         return self.ahead & covered & covered[:, None]
 
@@ -169,7 +169,7 @@ class TaskBoard:
 
     @cached_property
     def other_metrics(self) -> dict[str, Metric]:
-        """Those that some entry has. One that cannot rank is only there beside a quoted figure."""
+        """The other metrics that some entry has. One that cannot rank must be quoted by a paper."""
         quoted = {name for entry in self.entries for name in entry.quoted}
         return {
             name: metric
@@ -191,7 +191,7 @@ class TaskBoard:
         return min(values), max(values) if max(values) > min(values) else min(values) + 1
 
     def on_scale(self, value: float) -> float:
-        """From 0 to 1."""
+        """Where `value` lies on `scale`, from 0 to 1."""
         low, high = self.scale
         return (value - low) / (high - low)
 
@@ -233,16 +233,16 @@ class Row:
 
     @classmethod
     def from_entries(cls, entries: Sequence[Entry | None]) -> "Row":
-        return cls({str(at): entry for at, entry in enumerate(entries) if entry})
+        return cls({str(position): entry for position, entry in enumerate(entries) if entry})
 
     @cached_property
     def cost(self) -> Cost | None:
-        """Of its dearest pipeline."""
+        """The highest cost among its entries."""
         return dearest([entry.cost for entry in self.entries.values()])
 
     @property
     def main_stage(self) -> StageCost | None:
-        """The one that the TAPIR paper counts: the video model, or else the detector."""
+        """The stage that the TAPIR paper counts: the video model, or else the detector."""
         costs = [standing.cost for standing in self.standings]
         stages = (cost[stage] for stage in ("video", "detector") for cost in costs if stage in cost)
         return next(stages, None)
@@ -264,7 +264,7 @@ class Board:
     regime: Regime | None
     tasks: dict[str, TaskBoard]
     keys: dict[str, str]
-    """For each of the dataset's tasks, what stands for it in addresses."""
+    """For each of the dataset's tasks, the name that it has in file names and links."""
 
     @property
     def label(self) -> str:
@@ -296,11 +296,10 @@ def make_boards(results: Results, gate: Gate, metric: str | None = None) -> list
         for standing in standings:
             if standing.dataset.name == dataset.name:
                 by_regime.setdefault(standing.regime, []).append(standing)
-        for regime, own in by_regime.items():
+        for regime, measured in by_regime.items():
             quoted = [] if regime else results.reported(dataset, metric)
-            if tasks := _task_boards(dataset, metric, own, quoted):
-                boards.append(Board(dataset, regime, tasks, _task_keys(dataset, gate)))
-                _name_rows(boards[-1].rows, gate)
+            if tasks := _task_boards(dataset, metric, measured, quoted):
+                boards.append(_named_board(dataset, regime, tasks, gate))
     return boards
 
 
@@ -310,9 +309,16 @@ def paper_boards(results: Results, gate: Gate, metric: str | None = None) -> lis
     if any(dataset.kind == "psi-ava" for dataset in results.datasets()):
         for dataset, quoted in results.paper_validation(metric):
             if tasks := _task_boards(dataset, metric, [], quoted):
-                boards.append(Board(dataset, None, tasks, _task_keys(dataset, gate)))
-                _name_rows(boards[-1].rows, gate)
+                boards.append(_named_board(dataset, None, tasks, gate))
     return boards
+
+
+def _named_board(
+    dataset: Dataset, regime: Regime | None, tasks: dict[str, TaskBoard], gate: Gate
+) -> Board:
+    board = Board(dataset, regime, tasks, _task_keys(dataset, gate))
+    _name_rows(board.rows, gate)
+    return board
 
 
 def _task_boards(
@@ -337,7 +343,7 @@ def _task_keys(dataset: Dataset, gate: Gate) -> dict[str, str]:
 
 
 def _name_rows(rows: list[Row], gate: Gate) -> None:
-    """Two rows never look the same, even where a title or what was withheld would make them."""
+    """Gives each row its public names. Rows that would have the same name get a suffix."""
     rows = sorted(rows, key=lambda row: (row.first.method, row.first.origin))
 
     def distinct(shown: Callable[[Entry], str]) -> list[str]:
@@ -385,10 +391,10 @@ def _task_board(
     ahead = gaps.above_zero
     for entry, rank in zip(ranked, ranks(ranked, ahead), strict=True):
         entry.rank = rank
-    online = [at for at, entry in enumerate(ranked) if entry.is_online]
-    among = ranks([ranked[at] for at in online], ahead[np.ix_(online, online)]) if online else []
-    for at, rank in zip(online, among, strict=True):
-        ranked[at].online_rank = rank
+    is_online = np.array([entry.is_online for entry in ranked], dtype=bool)
+    online = [entry for entry in ranked if entry.is_online]
+    for entry, rank in zip(online, ranks(online, ahead[is_online][:, is_online]), strict=True):
+        entry.online_rank = rank
     return TaskBoard(dataset, task, metric_name, entries, gaps)
 
 

@@ -14,7 +14,7 @@ SPREADS = {
 
 
 def _value(metric: str, position: int | None, result: Result) -> float | None:
-    """Of the whole task, or of the class at this position."""
+    """The score of the class at this position, or with None that of the whole task."""
     scores = result.evaluation.scores
     if position is None:
         return scores.metrics.get(metric)
@@ -22,7 +22,7 @@ def _value(metric: str, position: int | None, result: Result) -> float | None:
 
 
 def class_scores(standing: Standing, metric: str) -> dict[str, float | None]:
-    """As the mean over the folds that have the class. None where the metric has no such figure."""
+    """Each class's mean over the folds that have it. None if the metric gives it no score."""
     scores: dict[str, float | None] = {}
     for position, name in enumerate(standing.dataset.task(standing.task).classes):
         folds = standing.by_fold(partial(_value, metric, position))
@@ -31,21 +31,21 @@ def class_scores(standing: Standing, metric: str) -> dict[str, float | None]:
 
 
 def metrics_by_class(standings: Sequence[Standing]) -> list[str]:
-    """Those that any of these has for each class. Recall is first: it is a class's accuracy."""
-    scores = [standing.results[0].evaluation.scores for standing in standings]
-    found = dict.fromkeys(name for own in scores for name in own.by_class)
+    """The metrics that have a score for each class. Recall is first: it is a class's accuracy."""
+    all_scores = [standing.results[0].evaluation.scores for standing in standings]
+    found = dict.fromkeys(name for scores in all_scores for name in scores.by_class)
     metrics = standings[0].metrics if standings else {}
     ranking = [name for name in found if name in metrics and metrics[name].can_rank]
     return sorted(ranking, key=lambda name: name != "recall")
 
 
 def surgery_scores(standing: Standing, metric: str) -> dict[str, float | None]:
-    """On each test surgery alone."""
+    """The score of each test surgery alone, as a mean over seeds. None if any seed has none."""
     scores: dict[str, float | None] = {}
     for results in standing.folds.values():
         by_seed = [result.evaluation.surgeries.alone[metric] for result in results]
         for name in by_seed[0]:
-            known = [own for seed in by_seed if (own := seed[name]) is not None]
+            known = [score for seed in by_seed if (score := seed[name]) is not None]
             scores[name] = statistics.fmean(known) if len(known) == len(by_seed) else None
     return scores
 
@@ -59,9 +59,12 @@ def spread_of(
         return _deviation(standing.by_fold(value).values())
     if over == "surgeries":
         return _deviation(surgery_scores(standing, metric).values())
-    by_seed = ([*map(value, results)] for results in zip(*standing.folds.values(), strict=True))
-    known = ([score for score in folds if score is not None] for folds in by_seed)
-    return _deviation(statistics.fmean(folds) for folds in known if folds)
+    seed_means = []
+    for results in zip(*standing.folds.values(), strict=True):  # one seed's result in each fold
+        known = [score for score in map(value, results) if score is not None]
+        if known:
+            seed_means.append(statistics.fmean(known))
+    return _deviation(seed_means)
 
 
 def _deviation(values: Iterable[float | None]) -> float | None:

@@ -9,7 +9,7 @@ from surgboard_leaderboard.privacy.gate import Gate
 MARKS = {
     "†": "Quoted from its paper, not measured here.",
     "‡": "Test data shaped this result.",
-    "§": "A seed failed. The figure is that of the other seeds, which flatters it.",
+    "§": "A seed failed. The figure is that of the other seeds, so it may be too good.",
     "¶": ONE_FILE,
 }
 OTHER_METRIC = "*"
@@ -27,7 +27,7 @@ def marked_name(entry: Entry, gate: Gate) -> str:
 
 
 def dataset_caveats(board: Board, gate: Gate) -> dict[str, str]:
-    """From each one's few words to the rest of it."""
+    """Warnings about a whole board. Each maps its first words, which are bold, to the rest."""
     dataset, caveats = board.dataset, {}
     if dataset.synthetic:
         caveats["Synthetic data."] = "These scores say nothing about surgery."
@@ -36,22 +36,23 @@ def dataset_caveats(board: Board, gate: Gate) -> dict[str, str]:
         caveats["Partial copy:"] = f"{lacks}. These scores cannot be set beside published ones."
     if board.regime:
         regime = gate.text(str(board.regime))
-        caveats[f"{regime[0].upper()}{regime[1:]}."] = "Such rows are ranked only among their like."
+        caveats[f"{regime[0].upper()}{regime[1:]}."] = "Only rows trained this way are ranked here."
     return {gate.approve(start): gate.approve(rest) for start, rest in caveats.items()}
 
 
 def task_caveats(board: Board, task: TaskBoard, gate: Gate) -> list[str]:
-    dataset, own, title = task.dataset, task.dataset.task(task.task), gate.text(task.title)
+    dataset, title = task.dataset, gate.text(task.title)
+    definition = dataset.task(task.task)
     caveats = []
     if dataset is not board.dataset:
         have, total = len(dataset.surgeries), len(board.dataset.surgeries)
         caveats.append(f"{title} has labels in {have} of {total} surgeries.")
     short = []
     for fold in dataset.folds:
-        present = sum(count > 0 for count in dataset.class_counts(own, fold.test))
-        if present < len(own.classes):
+        present = sum(count > 0 for count in dataset.class_counts(definition, fold.test))
+        if present < len(definition.classes):
             name = gate.name(fold.name, "the name of a fold")
-            short.append(f"{present} of {len(own.classes)} classes in {name}")
+            short.append(f"{present} of {len(definition.classes)} classes in {name}")
     if short:
         caveats.append(f"{title} is scored on {', '.join(short)}.")
     return list(map(gate.approve, caveats))
@@ -79,7 +80,8 @@ def source_of(entry: Entry, gate: Gate) -> str:
 
 def quoted_notes(entries: Iterable[Entry], gate: Gate) -> list[str]:
     notes = [(entry, figure.note) for entry in entries for figure in entry.quoted.values()]
-    return list(map(gate.approve, _by_name((own, gate.text(note)) for own, note in notes if note)))
+    public = [(entry, gate.text(note)) for entry, note in notes if note]
+    return list(map(gate.approve, _by_name(public)))
 
 
 def _by_name(notes: Iterable[tuple[Entry, str]]) -> list[str]:
@@ -87,7 +89,7 @@ def _by_name(notes: Iterable[tuple[Entry, str]]) -> list[str]:
     names: dict[str, dict[str, None]] = {}
     for entry, note in notes:
         names.setdefault(note, {})[entry.name] = None
-    return [f"Quoted {', '.join(own)}: {note}" for note, own in names.items()]
+    return [f"Quoted {', '.join(rows)}: {note}" for note, rows in names.items()]
 
 
 def chart_caveats(boards: Sequence[Board], entries: Sequence[Entry], gate: Gate) -> list[str]:
@@ -97,7 +99,7 @@ def chart_caveats(boards: Sequence[Board], entries: Sequence[Entry], gate: Gate)
         caveats += [
             f"{where}{start} {rest}" for start, rest in dataset_caveats(board, gate).items()
         ]
-    tried = {own.name: own.standing.settings_tried for own in entries if own.standing}
+    tried = {entry.name: entry.standing.settings_tried for entry in entries if entry.standing}
     if several := [f"{name} ({count})" for name, count in tried.items() if count > 1]:
         caveats.append(f"{SETTINGS_TRIED} {', '.join(several)}.")
     return [*map(gate.approve, dict.fromkeys(caveats)), *entry_caveats(entries, gate)]

@@ -25,8 +25,9 @@ class Comparison:
     difference: float
     interval: Interval | str
     surgeries: Mapping[str, float]
+    """For each test surgery, the first's score minus the second's."""
     classes: Mapping[str, float]
-    """Like `surgeries`, the first's score minus the second's."""
+    """The same for each class."""
 
     @property
     def metric(self) -> Metric:
@@ -42,10 +43,10 @@ class Comparison:
 
     @property
     def reliable(self) -> bool:
-        """With one seed, another training might turn the gap round. So might a seed that failed."""
+        """Whether the gap would hold after training again. One seed or a failed one cannot tell."""
         sides = (self.first, self.second)
-        whole = all(entry.covers_training and not _failed_seeds(entry) for entry in sides)
-        return self.runs_differ and whole
+        has_seeds = all(entry.covers_training and not _failed_seeds(entry) for entry in sides)
+        return self.runs_differ and has_seeds
 
     def sentence(self) -> str:
         said = f"On {self.board.dataset.label} {self.task}, {self._verdict()}"
@@ -62,7 +63,7 @@ class Comparison:
         if entry.facts.saw_test_data:
             yield f"Test data shaped {entry.method}."
         if failed := _failed_seeds(entry):
-            yield f"Of {entry.method}, {seeds_in_words(failed)} failed, and the rest flatter it."
+            yield f"Of {entry.method}, {seeds_in_words(failed)} failed, so it may look too good."
         elif not entry.covers_training and isinstance(self.interval, Interval):
             yield f"{entry.method} has one seed. Add more with: {_more_seeds(entry.standing)}."
         if entry.standing.origin == "submitted" and entry.standing.seed_spread() == 0:
@@ -129,7 +130,7 @@ def compare(
         pair
         for alike in by_dataset(boards)
         for pair in _on_dataset(alike, first, second)
-        if pair.task in (tasks or [pair.task])
+        if not tasks or pair.task in tasks
     ]
     if not found:
         raise InputError(
@@ -143,34 +144,32 @@ def _on_dataset(boards: Sequence[Board], first: str, second: str) -> Iterator[Co
     for task in boards[0].dataset.task_names:
         having = [board for board in boards if task in board.tasks]
         entries = entries_on(boards, task)
-        own, other = find_entry(entries, first), find_entry(entries, second)
-        if not (own and other):
+        one, other = find_entry(entries, first), find_entry(entries, second)
+        if not (one and other):
             continue
-        board, ranking = having[0], having[0].tasks[task]
-        if not (own.standing and other.standing):
-            yield from _with_a_quote(board, task, own, other)
+        board, metric = having[0], having[0].tasks[task].metric_name
+        if not (one.standing and other.standing):
+            yield from _with_a_quote(board, task, one, other)
             continue
-        if not (own.summary and other.summary):
+        if not (one.summary and other.summary):
             continue
-        difference = own.summary.mean - other.summary.mean
+        difference = one.summary.mean - other.summary.mean
         interval = plain_interval(
-            Replicates.from_standing(own.standing).minus(Replicates.from_standing(other.standing))
+            Replicates.from_standing(one.standing).minus(Replicates.from_standing(other.standing))
         )
-        gaps = (
-            _gaps(
-                split(own.standing, ranking.metric_name), split(other.standing, ranking.metric_name)
-            )
-            for split in (surgery_scores, class_scores)
+        surgeries = _gaps(
+            surgery_scores(one.standing, metric), surgery_scores(other.standing, metric)
         )
-        yield Comparison(board, task, ranking.metric_name, own, other, difference, interval, *gaps)
+        classes = _gaps(class_scores(one.standing, metric), class_scores(other.standing, metric))
+        yield Comparison(board, task, metric, one, other, difference, interval, surgeries, classes)
 
 
-def _with_a_quote(board: Board, task: str, own: Entry, other: Entry) -> Iterator[Comparison]:
-    """Both sides in one metric: that of the board if it is quoted, or else the first that is."""
-    for metric in (board.tasks[task].metric_name, *own.quoted, *other.quoted):
-        if (first := own.summary_in(metric)) and (second := other.summary_in(metric)):
+def _with_a_quote(board: Board, task: str, one: Entry, other: Entry) -> Iterator[Comparison]:
+    """Compares in the board's metric if both have it, or else in the first that both have."""
+    for metric in (board.tasks[task].metric_name, *one.quoted, *other.quoted):
+        if (first := one.summary_in(metric)) and (second := other.summary_in(metric)):
             gap = first.mean - second.mean
-            yield Comparison(board, task, metric, own, other, gap, "a figure is quoted", {}, {})
+            yield Comparison(board, task, metric, one, other, gap, "a figure is quoted", {}, {})
             return
 
 
@@ -189,6 +188,6 @@ def _named(entry: Entry) -> str:
     return f"{entry.method} (reported)" if entry.reported else entry.method
 
 
-def _gaps(own: Mapping[str, float | None], other: Mapping[str, float | None]) -> dict[str, float]:
-    pairs = {name: (score, other[name]) for name, score in own.items()}
+def _gaps(one: Mapping[str, float | None], other: Mapping[str, float | None]) -> dict[str, float]:
+    pairs = {name: (score, other[name]) for name, score in one.items()}
     return {name: a - b for name, (a, b) in pairs.items() if a is not None and b is not None}

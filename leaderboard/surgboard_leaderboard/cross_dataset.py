@@ -12,7 +12,21 @@ from surgboard_leaderboard.privacy.gate import Gate
 
 
 @dataclass(frozen=True)
+class _Placed:
+    """One method's entries on the two datasets that are compared."""
+
+    on_first: Entry
+    on_second: Entry
+
+    @property
+    def name(self) -> str:
+        return self.on_first.name
+
+
+@dataclass(frozen=True)
 class CrossTask:
+    """One task on several datasets."""
+
     task: str
     boards: list[Board]
     rows: dict[Key, list[Entry | None]]
@@ -59,30 +73,34 @@ class CrossTask:
     def _statement(self, gate: Gate, first: int, second: int) -> str | None:
         names = " and ".join(gate.text(self.boards[at].label) for at in (first, second))
         shared = [
-            (a, b)
+            _Placed(on_first, on_second)
             for entries in self.rows.values()
-            if (a := entries[first]) and (b := entries[second])
-            if self._has_a_place(a) and self._has_a_place(b)
+            if (on_first := entries[first]) and (on_second := entries[second])
+            if self._has_a_place(on_first) and self._has_a_place(on_second)
         ]
         if len(shared) < 2:
             return None
         pairs = list(combinations(shared, 2))
-        changed = [(a, b) for a, b in pairs if _side(a[0], b[0]) != _side(a[1], b[1])]
+        changed = [
+            (one, other)
+            for one, other in pairs
+            if _side(one.on_first, other.on_first) != _side(one.on_second, other.on_second)
+        ]
         doubt = " The figures are quoted, so no interval says whether the gaps are reliable."
         if not changed:
-            order = first_few(
-                (own.name for own, _ in sorted(shared, key=lambda own: -own[0].merit)), 4
-            )
+            best_first = sorted(shared, key=lambda method: -method.on_first.merit)
+            order = first_few((method.name for method in best_first), 4)
             said = f"The order holds: {names} put these {len(shared)} methods in the same order"
             said += f" ({order})."
             return said + doubt if self.is_quoted else said
         if not self.is_quoted:
-            firm = sum(
-                self._reliable(first, a[0], b[0]) and self._reliable(second, a[1], b[1])
-                for a, b in changed
+            reliable = sum(
+                self._reliable(first, one.on_first, other.on_first)
+                and self._reliable(second, one.on_second, other.on_second)
+                for one, other in changed
             )
-            doubt = f" The gap is reliable on both datasets for {firm or 'none'} of those."
-        examples = first_few((f"{a[0].name} with {b[0].name}" for a, b in changed), 3)
+            doubt = f" The gap is reliable on both datasets for {reliable or 'none'} of those."
+        examples = first_few((f"{one.name} with {other.name}" for one, other in changed), 3)
         return (
             f"The order does not hold: {names} disagree on {len(changed):,} of "
             f"{counted(len(pairs), 'pair')} ({examples}).{doubt}"
@@ -95,15 +113,22 @@ class CrossTask:
 
 
 def _side(first: Entry, second: Entry) -> int:
-    own, other = places([first, second])
-    return other - own
+    """1 if the first is ahead, -1 if it is behind, and 0 for a tie."""
+    first_place, second_place = places([first, second])
+    return second_place - first_place
 
 
 def cross_tasks(boards: Sequence[Board], *, of_the_paper: bool = False) -> list[CrossTask]:
-    """Synthetic data is compared only with its like. The TAPIR paper's figures stand apart."""
+    """The tasks on which some method has a result on two datasets or more.
+
+    Synthetic datasets are never compared with real ones. The TAPIR paper's figures are never mixed
+    with other results: `of_the_paper` says which of the two are wanted.
+    """
     alike: dict[tuple[bool, str, str], list[Board]] = {}
     for board in sorted(boards, key=lambda board: board.dataset.synthetic):
-        for name in () if board.regime else board.tasks:
+        if board.regime:
+            continue
+        for name in board.tasks:
             key = (board.dataset.synthetic, name, board.dataset.task(name).kind)
             alike.setdefault(key, []).append(board)
     found = []

@@ -16,7 +16,10 @@ Part = tuple[FloatArray, FloatArray]
 
 @dataclass(frozen=True)
 class Replicates:
-    """Arrays may have leading dimensions, to treat many methods or pairs at once."""
+    """A method's scores, and the scores that it gets when one test surgery is left out (θ).
+
+    Arrays may have leading dimensions, to treat many methods or pairs at once.
+    """
 
     folds: FloatArray  # [..., folds]: each fold's score
     thetas: Sequence[FloatArray]  # for each fold [..., surgeries]: its score without that surgery
@@ -44,7 +47,7 @@ class Replicates:
 
     def minus(self, other: "Replicates") -> "Replicates":
         """Both were tested on the same surgeries, but each was trained on its own."""
-        thetas = [own - theirs for own, theirs in zip(self.thetas, other.thetas, strict=True)]
+        thetas = [ours - theirs for ours, theirs in zip(self.thetas, other.thetas, strict=True)]
         return Replicates(self.folds - other.folds, thetas, [*self.training, *other.training])
 
 
@@ -54,7 +57,9 @@ class Interval:
     low: float
     high: float
     error: float
+    """The standard error of the mean."""
     freedom: float
+    """The degrees of freedom of its t distribution."""
 
     @property
     def excludes_zero(self) -> bool:
@@ -62,7 +67,7 @@ class Interval:
 
     @property
     def p(self) -> float:
-        """Of a difference: the two-sided t test against 0."""
+        """The p value of a difference, from the two-sided t test against 0."""
         return float(2 * stdtr(self.freedom, -abs(self.mean) / self.error))
 
 
@@ -91,7 +96,7 @@ def half_width(replicates: Replicates) -> FloatArray:
 
 
 def plain_interval(replicates: Replicates) -> Interval | str:
-    """Of a paired difference or a figure with no fixed range, or the reason why there is none."""
+    """The interval of a difference or an unbounded score, or the reason why there is none."""
     mean, width = float(replicates.folds.mean()), float(half_width(replicates))
     error, freedom = map(float, standard_error(replicates))
     if not np.isnan(width):
@@ -104,7 +109,7 @@ def plain_interval(replicates: Replicates) -> Interval | str:
 
 
 def score_interval(replicates: Replicates) -> Interval | str:
-    """Of one method's figure, made on the logit scale so that it stays between 0 and 1."""
+    """The interval of a score from 0 to 1. It is made on the logit scale, to stay in that range."""
     plain = plain_interval(replicates)
     if isinstance(plain, str):
         return plain

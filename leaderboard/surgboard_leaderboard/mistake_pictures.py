@@ -109,6 +109,6 @@ def _free_tag(corners: Sequence[float], size: tuple[int, int], taken: Sequence[T
         places += [(x1 + step * side, y1), (x1, y1 + step * side), (x1 - step * side, y1)]
     for x, y in places:
         left, top = min(max(x, 0), size[0] - side), min(max(y, 0), size[1] - side)
-        if all(max(abs(left - own[0]), abs(top - own[1])) >= side - 1e-6 for own in taken):
+        if all(max(abs(left - tag[0]), abs(top - tag[1])) >= side - 1e-6 for tag in taken):
             return left, top, side
     return None

@@ -73,7 +73,7 @@ def _keyframes(results: Results, result: Result, dataset: Dataset, task: Task) -
 
 
 def _worst(keyframes: list[Keyframe], count: int) -> list[Keyframe]:
-    """Some seconds apart, so that one bad stretch does not fill the page."""
+    """The worst keyframes, some seconds apart so that one bad stretch does not fill the page."""
     chosen: list[Keyframe] = []
     times: dict[str, list[float]] = {}
     for keyframe in sorted(keyframes, key=lambda keyframe: -keyframe.mistake.badness):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 
 def round_step(span: float) -> float:
-    """That cuts a span into six parts at most."""
+    """A round step between ticks, which cuts a span into six parts at most."""
     power = 10 ** math.floor(math.log10(span / 5))
     return next(power * factor for factor in (1, 2, 5, 10) if span / (power * factor) <= 6)
 

@@ -44,16 +44,18 @@ class CostChart:
 
     @property
     def forms(self) -> dict[str, str]:
-        return {form: FORMS[form] for form in FORMS if any(own.form == form for own in self.points)}
+        used = {point.form for point in self.points}
+        return {form: meaning for form, meaning in FORMS.items() if form in used}
 
     @property
     def front(self) -> list[Point]:
-        return sorted((own for own in self.points if own.on_front), key=lambda own: own.cost)
+        on_front = [point for point in self.points if point.on_front]
+        return sorted(on_front, key=lambda point: point.cost)
 
     @property
     def scores(self) -> list[float]:
         """All that the axis must cover. A floor that is far away would squeeze the points."""
-        values = [value for own in self.points for value in (own.score, *(own.bounds or ()))]
+        values = [value for point in self.points for value in (point.score, *(point.bounds or ()))]
         margin = max(max(values) - min(values), 0.2 * max(map(abs, values))) / 2
         if self.floor and min(values) - margin < self.floor[1] < max(values) + margin:
             values.append(self.floor[1])
@@ -63,7 +65,7 @@ class CostChart:
 def cost_charts(
     board: Board, task: TaskBoard, entries: Sequence[Entry], gate: Gate
 ) -> dict[str, CostChart]:
-    """By a name for files. Times are set side by side only where they were measured alike."""
+    """The charts, by file name. Latencies share a chart only if they were measured alike."""
     models = [entry for entry in entries if entry.summary and not entry.facts.floor]
     floors = [entry for entry in entries if entry.rank and entry.facts.floor]
     floor = min(floors, key=lambda entry: -entry.merit, default=None)
@@ -90,12 +92,13 @@ def cost_charts(
     for conditions, costs in alike.items():
         if len(costs) > 1 or len(alike) == 1:
             title = gate.text(f"Latency on {conditions}")
-            axes[f"latency-{digest(conditions)[:8]}"] = (
-                title,
-                "Median latency at batch 1 (ms)",
-                costs,
-            )
-    return {name: chart(*axis) for name, axis in axes.items() if axis[2]}
+            name = f"latency-{digest(conditions)[:8]}"
+            axes[name] = (title, "Median latency at batch 1 (ms)", costs)
+    return {
+        name: chart(title, x_title, costs)
+        for name, (title, x_title, costs) in axes.items()
+        if costs
+    }
 
 
 def _counts(entries: Sequence[Entry], what: str, unit: float) -> Costs:

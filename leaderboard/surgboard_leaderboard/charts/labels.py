@@ -12,7 +12,7 @@ _MOST_LABELS = 16
 _DISTANCES = np.array([0.6, 1.5, 2.6, 4.0, 6.0])
 """From a point to its label, in lines of text."""
 _DIRECTIONS = np.array([(-1, 0), (1, -1), (1, 1), (1, 0), (-1, -1), (-1, 1), (-0.4, -1), (-0.4, 1)])
-"""None is straight up or down, where a line would be taken for an interval."""
+"""No direction is straight up or down, where a line would be taken for an interval."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Label:
 
 
 def wrapped(text: str, width: int) -> list[str]:
-    """Also after punctuation, since the name of a row may have no space."""
+    """Lines of at most `width` letters. They also break at punctuation, for names with no space."""
     lines = [""]
     for piece in re.findall(rf"[^ ,=\[/_-]{{0,{width - 1}}}.?", text):
         if len(lines[-1] + piece.rstrip()) > width and lines[-1]:
@@ -76,21 +76,17 @@ def place_labels(
             leader = None if is_beside[best] else (float(ends[best, 0]), float(ends[best, 1]))
             left, top, right, _ = boxes[best].tolist()
             labels[at] = Label(lines, left, top, right, leader)
-            taken, leaders = (
-                np.vstack([taken, boxes[best]]),
-                np.vstack([leaders, paths[2:-1, best]]),
-            )
+            taken = np.vstack([taken, boxes[best]])
+            leaders = np.vstack([leaders, paths[2:-1, best]])
     return labels
 
 
 def _distances(boxes: FloatArray, points: FloatArray) -> FloatArray:
-    """[boxes, points]"""
+    """The distance from each box to each point, [boxes, points]. It is 0 inside the box."""
     left, top, right, bottom = boxes.T[..., None]
     x, y = points.T
-    across, down = (
-        np.maximum(np.maximum(left - x, x - right), 0),
-        np.maximum(np.maximum(top - y, y - bottom), 0),
-    )
+    across = np.maximum(np.maximum(left - x, x - right), 0)
+    down = np.maximum(np.maximum(top - y, y - bottom), 0)
     return np.sqrt(across * across + down * down)
 
 

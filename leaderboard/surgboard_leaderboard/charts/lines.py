@@ -60,7 +60,7 @@ def curve_of(entry: Entry) -> str:
 def share_chart(
     boards: Sequence[Board], task: str, entries: Sequence[Entry], gate: Gate
 ) -> LineChart | None:
-    """Of some entries on the boards of one dataset. None if none of them has a share."""
+    """Score against training share, on one dataset. None if no entry was trained on a share."""
     curves: dict[str, dict[float, Entry]] = {}
     for entry in sorted(entries, key=lambda entry: -entry.merit):
         if entry.standing and entry.summary:

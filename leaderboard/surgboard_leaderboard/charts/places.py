@@ -11,9 +11,9 @@ from surgboard_leaderboard.privacy.gate import Gate
 class Places:
     name: str
     places: dict[int, int]
-    """By the position of each dataset on which it has a place."""
+    """Its place on each dataset, by that dataset's position in the chart."""
     unranked: dict[int, str]
-    """Likewise where it has a result but no place: the marks that say why."""
+    """For each dataset where it has a result but no place, the marks that say why."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class PlaceChart:
 
     @property
     def last_place(self) -> int:
-        return max(place for own in self.methods for place in own.places.values())
+        return max(place for method in self.methods for place in method.places.values())
 
 
 def place_chart(cross: CrossTask, gate: Gate) -> PlaceChart | None:
@@ -36,14 +36,14 @@ def place_chart(cross: CrossTask, gate: Gate) -> PlaceChart | None:
         ranked = {at: place for at, place in enumerate(places) if place}
         unranked = {at: marks_of(entry) for at, entry in entries.items() if at not in ranked}
         first = next(iter(entries.values()))
-        methods.append(
-            Places(
-                gate.approve(f"{first.name}†" if first.reported else first.name), ranked, unranked
-            )
-        )
-    if sum(bool(own.places) for own in methods) < 2:
+        name = gate.approve(f"{first.name}†" if first.reported else first.name)
+        methods.append(Places(name, ranked, unranked))
+    placed = [method for method in methods if method.places]
+    if len(placed) < 2:
         return None
-    methods.sort(key=lambda own: (not own.places, next(iter(own.places.items()), (0, 0))))
+    # By the first dataset on which each has a place, and then by that place.
+    placed.sort(key=lambda method: min(method.places.items()))
+    methods = placed + [method for method in methods if not method.places]
     return PlaceChart(
         gate.text(f"Place on {cross.task} among these methods"),
         [gate.text(board.label) for board in cross.boards],

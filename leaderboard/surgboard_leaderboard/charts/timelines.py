@@ -43,7 +43,8 @@ class Timeline:
     @property
     def has_gaps(self) -> bool:
         return any(
-            own.starts[0] > 0 or (own.starts[1:] > own.ends[:-1]).any() for own in self.tracks
+            track.starts[0] > 0 or (track.starts[1:] > track.ends[:-1]).any()
+            for track in self.tracks
         )
 
 
@@ -52,7 +53,7 @@ def timelines(
 ) -> dict[str, Timeline]:
     """By surgery. `methods` has each method's panels, one for each fold.
 
-    The gaps in the labels go with the truth, since they show where the true class changes.
+    Gaps in the labels are shown only `with_truth`, since they reveal where the true class changes.
     """
     sequences: dict[str, list[tuple[str, Segments]]] = {}
     for method, panels in methods.items():
@@ -63,9 +64,9 @@ def timelines(
                     sequences[name] = [(TRUTH, panel.true[name])] if is_shown else []
                 sequences[name].append((method, segments))
     found = {}
-    for name, own in sequences.items():
+    for name, labelled in sequences.items():
         times, ends, step = _keyframe_spans(dataset, name, task, with_truth)
-        tracks = [_track(label, segments, times, ends) for label, segments in own if segments]
+        tracks = [_track(label, segments, times, ends) for label, segments in labelled if segments]
         found[name] = Timeline(name, step, tracks)
     return {name: timeline for name, timeline in found.items() if timeline.tracks}
 
@@ -73,7 +74,7 @@ def timelines(
 def _keyframe_spans(
     dataset: Dataset, name: str, task: str, with_gaps: bool
 ) -> tuple[FloatArray, FloatArray, float]:
-    """When each starts and ends, and the usual step."""
+    """The start and end of each keyframe in seconds, and the usual step between two."""
     surgery = dataset.by_name[name]
     times = surgery.seconds(surgery.labels[task].keyframes)
     step = float(np.median(np.diff(times))) if len(times) > 1 else 1.0

@@ -44,7 +44,7 @@ class Asked:
 
     @cached_property
     def boards(self) -> list[Board]:
-        """Those of the one dataset that have the one task."""
+        """The boards that have the chosen task. They must all be of one dataset."""
         if not self.having:
             raise InputError("There are no such results yet.")
         if len(self.having) > 1:
@@ -61,22 +61,21 @@ class Asked:
 
     @cached_property
     def entries(self) -> list[Entry]:
-        """Those that were named, in that order. By default those of the usual board."""
-        everyone = entries_on(self.boards, self.only_task)
-        for name in (name for name in self.rows if not find_entry(everyone, name)):
-            raise InputError(
-                f"{name} has no {self.only_task} result on {self.boards[0].dataset.name}."
-            )
-        named = [find_entry(everyone, name) for name in self.rows]
-        return (
-            list(dict.fromkeys(filter(None, named))) or self.boards[0].tasks[self.only_task].entries
-        )
+        """The named rows, in that order. By default, all rows of the dataset's main board."""
+        if not self.rows:
+            return self.boards[0].tasks[self.only_task].entries
+        everyone, named = entries_on(self.boards, self.only_task), []
+        for name in self.rows:
+            if (entry := find_entry(everyone, name)) is None:
+                dataset = self.boards[0].dataset.name
+                raise InputError(f"{name} has no {self.only_task} result on {dataset}.")
+            named.append(entry)
+        return list(dict.fromkeys(named))
 
     @property
     def used_boards(self) -> list[Board]:
-        return [
-            own for own in self.boards if set(own.tasks[self.only_task].entries) & set(self.entries)
-        ]
+        drawn = set(self.entries)
+        return [board for board in self.boards if drawn & set(board.tasks[self.only_task].entries)]
 
     @property
     def task(self) -> TaskBoard:
@@ -86,9 +85,9 @@ class Asked:
         return self._those_that(lambda entry: entry.summary)
 
     def _those_that(self, can_be_drawn: Callable[[Entry], object]) -> list[Entry]:
-        """Any other is left out, or refused if it was named."""
-        for entry in self.entries if self.rows else ():
-            if not can_be_drawn(entry):
+        """The entries that can be drawn. Any other is left out, or refused if it was named."""
+        for entry in self.entries:
+            if self.rows and not can_be_drawn(entry):
                 raise InputError(f"{entry.method} cannot be drawn: {entry.unranked_because}.")
         return list(filter(can_be_drawn, self.entries))
 
@@ -100,31 +99,33 @@ class Asked:
         found = [(entry, entry.standing) for entry in whole if entry.standing]
         if not found:
             raise InputError(f"No {self.only_task} result here has predictions to draw.")
-        return dict(found if self.rows else sorted(found, key=lambda own: not own[0].rank)[:count])
+        if self.rows:
+            return dict(found)
+        ranked_first = sorted(found, key=lambda pair: not pair[0].rank)
+        return dict(ranked_first[:count])
 
     def names(self, entries: Sequence[Entry]) -> list[str]:
         """Each with its marks, and with its regime where those differ."""
         names = []
         for entry in entries:
             regime = entry.standing and entry.standing.regime
-            is_told = not regime or len(self.used_boards) == 1 or "[" in entry.name
-            names.append(
-                marked_name(entry, self.gate)
-                + ("" if is_told else f" ({self.gate.text(str(regime))})")
-            )
+            name = marked_name(entry, self.gate)
+            if regime and len(self.used_boards) > 1 and "[" not in entry.name:
+                name += f" ({self.gate.text(str(regime))})"
+            names.append(name)
         return names
 
-    def notes(self, entries: Sequence[Entry], *own: str) -> list[str]:
-        first, *others = self.used_boards
-        board = replace(first, regime=None) if others else first
+    def notes(self, entries: Sequence[Entry], *sentences: str) -> list[str]:
+        """The figure's own sentences, and then the caveats of its entries."""
+        board, *others = self.used_boards
+        notes = list(sentences)
         if others:
-            own = (*own, "Each row is ranked only among those that were trained alike.")
-        return [*own, *chart_caveats([board], entries, self.gate)]
+            board = replace(board, regime=None)
+            notes.append("Each row is ranked only among those that were trained alike.")
+        return notes + chart_caveats([board], entries, self.gate)
 
     def about_panels(self, measured: dict[Entry, Standing]) -> str:
-        seed = (
-            " Each method's first seed is shown."
-            if any(own.seeds > 1 for own in measured.values())
-            else ""
-        )
-        return self.gate.text(f"{self.task.title} on {self.boards[0].dataset.label}.") + seed
+        note = self.gate.text(f"{self.task.title} on {self.boards[0].dataset.label}.")
+        if any(standing.seeds > 1 for standing in measured.values()):
+            note += " Each method's first seed is shown."
+        return note

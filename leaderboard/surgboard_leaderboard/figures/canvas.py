@@ -59,7 +59,7 @@ def format_of(path: Path) -> str:
 
 @contextlib.contextmanager
 def styled() -> Iterator[None]:
-    """Whatever the user's own Matplotlib settings are."""
+    """Draws in surgboard's style, and ignores the user's own Matplotlib settings."""
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield

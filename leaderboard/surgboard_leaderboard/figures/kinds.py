@@ -27,7 +27,8 @@ Drawn = tuple[Figure, list[str]]
 def _timelines(asked: Asked) -> Drawn:
     measured, dataset, gate = asked.measured(3), asked.task.dataset, asked.gate
     panels = [
-        next(iter(by_title(own.panels(), Timelines).values()), []) for own in measured.values()
+        next(iter(by_title(standing.panels(), Timelines).values()), [])
+        for standing in measured.values()
     ]
     methods = dict(zip(asked.names(list(measured)), panels, strict=True))
     found = timelines(dataset, asked.only_task, methods, with_truth=True)
@@ -53,7 +54,7 @@ def _confusion(asked: Asked) -> Drawn:
     found = [confusions(standing.panels()) for standing in measured.values()]
     if not all(found):
         raise InputError(f"{asked.only_task} has no confusion matrix. Try: bench figure classes")
-    matrices = dict(zip(asked.names(list(measured)), (own[0] for own in found), strict=True))
+    matrices = dict(zip(asked.names(list(measured)), (first for first, *_ in found), strict=True))
     notes = (asked.about_panels(measured), asked.gate.text(found[0][0].note))
     return mistakes.confusion_figure(matrices, asked.gate), asked.notes(list(measured), *notes)
 
@@ -61,7 +62,7 @@ def _confusion(asked: Asked) -> Drawn:
 def _classes(asked: Asked) -> Drawn:
     measured, task, gate = asked.measured(4), asked.task, asked.gate
     each = [metrics_by_class([standing]) for standing in measured.values()]
-    known = [name for name in each[0] if all(name in own for own in each)]
+    known = [name for name in each[0] if all(name in metrics for metrics in each)]
     if not known or (asked.metric and asked.metric not in known):
         others = f"Choose from: {', '.join(known)}." if known else ""
         problem = f"Not all of these {task.task} results have {task.metric_name} for each class."
@@ -84,15 +85,14 @@ def _cost(asked: Asked) -> Drawn:
     charts = cost_charts(asked.used_boards[0], asked.task, asked.with_means(), asked.gate)
     found = [chart for name, chart in charts.items() if name.startswith(asked.cost)]
     if not found:
-        raise InputError(
-            f"The {asked.cost} of {first_few(own.method for own in asked.entries)} is not known."
-        )
+        methods = first_few(entry.method for entry in asked.entries)
+        raise InputError(f"The {asked.cost} of {methods} is not known.")
     chart = max(found, key=lambda chart: len(chart.points))
     figure, unnamed = scores.cost_figure(chart)
     notes = [f"{chart.title}."] if asked.cost == "latency" else []
     notes.append("Cost is of the whole pipeline. Bars are 95% intervals.")
     if unnamed:
-        names = ", ".join(own.name for own in sorted(unnamed, key=lambda own: own.cost))
+        names = ", ".join(point.name for point in sorted(unnamed, key=lambda point: point.cost))
         notes.append(f"The points without a name are, from left to right: {names}.")
     return figure, [*notes, *chart.notes]
 
@@ -105,18 +105,17 @@ def _ranks(asked: Asked) -> Drawn:
     if not entries:
         raise InputError("None of these results has a mean.")
     title = asked.task.axis_title(asked.used_boards[0], asked.gate)
-    note = "Bars are 95% intervals. In brackets are the ranks that the paired intervals leave open."
-    return scores.ranking_figure(
-        dict(zip(asked.names(entries), entries, strict=True)), title
-    ), asked.notes(entries, note)
+    note = "Bars are 95% intervals. Brackets give the best and worst rank that the data allow."
+    by_name = dict(zip(asked.names(entries), entries, strict=True))
+    return scores.ranking_figure(by_name, title), asked.notes(entries, note)
 
 
 def _places(asked: Asked) -> Drawn:
-    crossed = [own for own in cross_tasks(asked.all_boards) if asked.task_name in (None, own.task)]
-    if len({own.task for own in crossed}) > 1:
-        raise InputError(
-            f"Say which task, with --task: {', '.join(dict.fromkeys(own.task for own in crossed))}."
-        )
+    crossed = cross_tasks(asked.all_boards)
+    crossed = [cross for cross in crossed if asked.task_name in (None, cross.task)]
+    tasks = dict.fromkeys(cross.task for cross in crossed)
+    if len(tasks) > 1:
+        raise InputError(f"Say which task, with --task: {', '.join(tasks)}.")
     for cross in crossed:
         keys = [entry.key for name in asked.rows if (entry := find_entry(cross.entries, name))]
         rows = {key: cross.rows[key] for key in keys} if asked.rows else cross.rows

@@ -1,5 +1,6 @@
 """Figures of where predictions go wrong: timelines, and confusion between classes."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -17,12 +18,14 @@ from surgboard_leaderboard.privacy.gate import Gate
 
 def timelines_figure(timelines: Mapping[str, Timeline], task: Task, gate: Gate) -> Figure:
     colours = class_colours(task)
-    names = [lines(track.name, 24) for own in timelines.values() for track in own.tracks]
+    names = [lines(track.name, 24) for timeline in timelines.values() for track in timeline.tracks]
     pitch = 0.115 * max(name.count("\n") + 1 for name in names) + 0.05
-    heights = [pitch * len(own.tracks) for own in timelines.values()]
+    heights = [pitch * len(timeline.tracks) for timeline in timelines.values()]
     figure = new_figure(sum(heights) + 0.46 * len(heights) + 0.15)
     panels = figure.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0]
-    unit, seconds = max((own.unit for own in timelines.values()), key=lambda unit: unit[1])
+    unit, seconds = max(
+        (timeline.unit for timeline in timelines.values()), key=lambda unit: unit[1]
+    )
     shown: set[int] = set()
     for axes, (name, timeline) in zip(panels, timelines.items(), strict=True):
         for row, track in enumerate(timeline.tracks):
@@ -37,7 +40,7 @@ def timelines_figure(timelines: Mapping[str, Timeline], task: Task, gate: Gate) 
                 )
                 shown.add(label)
         axes.set_yticks(
-            range(len(timeline.tracks)), [lines(own.name, 24) for own in timeline.tracks]
+            range(len(timeline.tracks)), [lines(track.name, 24) for track in timeline.tracks]
         )
         axes.set(xlim=(0, timeline.duration / seconds), ylim=(len(timeline.tracks) - 0.5, -0.5))
         axes.set_title(name, pad=2)
@@ -60,39 +63,28 @@ def _strip(starts: np.ndarray, ends: np.ndarray, row: int) -> Path:
 
 def confusion_figure(matrices: Mapping[str, Confusion], gate: Gate) -> Figure:
     """One below the other, or side by side where they are small."""
-    count = max(len(own.names) for own in matrices.values())
-    longest = min(28, max(len(name) for own in matrices.values() for name in own.names))
+    count = max(len(matrix.names) for matrix in matrices.values())
+    longest = min(28, max(len(name) for matrix in matrices.values() for name in matrix.names))
     cell = max(0.3, 1.5 / count) if count <= 8 else 0.17
     names = 0.058 * longest + 0.3
     columns = max(1, min(len(matrices), int(WIDTH // (names + cell * count))))
-    rows = -(-len(matrices) // columns)
+    rows = math.ceil(len(matrices) / columns)
     side = names + cell * count
     figure = new_figure(rows * (side - 0.25 * names + 0.3), columns * side)
     panels = figure.subplots(rows, columns, squeeze=False).ravel()
     for axes in panels[len(matrices) :]:
         axes.remove()
     for axes, (method, matrix) in zip(panels, matrices.items(), strict=False):
-        places, labels = (
-            range(len(matrix.names)),
-            [lines(gate.text(name), 40) for name in matrix.names],
-        )
+        places = range(len(matrix.names))
+        labels = [lines(gate.text(name), 40) for name in matrix.names]
         edges = np.arange(len(places) + 1) - 0.5
         axes.pcolormesh(edges, edges, matrix.shares, cmap="Blues", vmin=0, vmax=100)
         for (row, column), share in np.ndenumerate(matrix.shares):
             if share > 0:
-                text, paint = (
-                    f"{share:.0f}" if share >= 0.5 else "·",
-                    "white" if share > 55 else "black",
-                )
-                axes.text(
-                    column,
-                    row,
-                    text,
-                    ha="center",
-                    va="center",
-                    color=paint,
-                    fontsize=FONT_SIZE - (1 if count <= 8 else 2.5),
-                )
+                text = f"{share:.0f}" if share >= 0.5 else "·"
+                paint = "white" if share > 55 else "black"
+                size = FONT_SIZE - (1 if count <= 8 else 2.5)
+                axes.text(column, row, text, ha="center", va="center", color=paint, fontsize=size)
         axes.set_xticks(places, labels, rotation=45, ha="right", rotation_mode="anchor")
         axes.set_yticks(places, labels)
         axes.set(xlabel="Predicted", ylabel="True", ylim=(edges[-1], edges[0]), aspect="equal")

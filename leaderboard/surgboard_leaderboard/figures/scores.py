@@ -45,15 +45,12 @@ def class_figure(scores: Mapping[str, Mapping[str, float | None]], title: str) -
     classes = list(next(iter(scores.values())))
     figure, axes = _rows(classes, max(0.17, 0.06 * len(scores) + 0.07))
     thickness, bars = 0.76 / len(scores), []
-    for at, own in enumerate(scores.values()):
+    for at, by_class in enumerate(scores.values()):
         rows = np.arange(len(classes)) + (at - (len(scores) - 1) / 2) * thickness
-        bars.append(
-            axes.barh(rows, np.array(list(own.values()), dtype=float), thickness, color=colour(at))[
-                0
-            ]
-        )
+        lengths = np.array(list(by_class.values()), dtype=float)
+        bars.append(axes.barh(rows, lengths, thickness, color=colour(at))[0])
     for row, name in enumerate(classes):
-        if all(own[name] is None for own in scores.values()):
+        if all(by_class[name] is None for by_class in scores.values()):
             axes.text(0, row, " never true", va="center", color=_OTHER, fontsize=FONT_SIZE - 2)
     axes.set_xlabel(lines(title, 50))
     legend_below(figure, bars, list(scores))
@@ -130,7 +127,7 @@ def lines_figure(chart: LineChart) -> Figure:
 
 
 def cost_figure(chart: CostChart) -> tuple[Figure, list[Point]]:
-    """With the points that had no room for a name."""
+    """The figure, and the points that had no room for a name."""
     figure = new_figure(3.2)
     axes, markers = figure.subplots(), dict(zip(FORMS, MARKERS, strict=False))
     low, high = log_range([point.cost for point in chart.points])
@@ -144,13 +141,10 @@ def cost_figure(chart: CostChart) -> tuple[Figure, list[Point]]:
         for form, name in chart.forms.items()
     }
     if front := chart.front:
-        steps = (
-            [*(point.cost for point in front), high],
-            [point.score for point in (*front, front[-1])],
-        )
-        legend[FRONT_MEANS] = axes.step(
-            *steps, where="post", color=_FRONT, linewidth=0.8, zorder=1
-        )[0]
+        costs = [*(point.cost for point in front), high]
+        scores = [point.score for point in (*front, front[-1])]
+        (line,) = axes.step(costs, scores, where="post", color=_FRONT, linewidth=0.8, zorder=1)
+        legend[FRONT_MEANS] = line
     if chart.floor and chart.floor[1] in chart.scores:
         legend["Best floor"] = axes.axhline(chart.floor[1], color=_OTHER, ls="--", linewidth=0.8)
     plain_log_axis(axes, log_ticks(low, high))
@@ -168,12 +162,12 @@ def _name_points(figure: Figure, axes: Axes, chart: CostChart) -> list[Point]:
     figure.draw_without_rendering()
     figure.set_layout_engine("none")
     scale = np.array([72, -72]) / figure.dpi
-    places = axes.transData.transform([(own.cost, own.score) for own in chart.points]) * scale
+    places = axes.transData.transform([(point.cost, point.score) for point in chart.points]) * scale
     (left, bottom), (right, top) = axes.get_window_extent().get_points() * scale
     size = FONT_SIZE - 1.5
     labels = place_labels(
         places,
-        [own.name for own in chart.points],
+        [point.name for point in chart.points],
         (left + 2, top, right, bottom - 2),
         0.6 * size,
         1.25 * size,

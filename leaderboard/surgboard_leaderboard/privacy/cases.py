@@ -51,7 +51,7 @@ class Cases:
         return key
 
     def save(self) -> None:
-        """Before the numbers are shown to anyone."""
+        """Call this before the numbers are shown to anyone, so that they never change."""
         data = msgspec.json.format(msgspec.json.encode(self.key))
         if self.private and not (self.path.exists() and self.path.read_bytes() == data):
             with replacing(self.path) as draft:
@@ -69,7 +69,7 @@ class Cases:
         return self._stand_ins.get(tuple(_words(value)))
 
     def replaced(self, text: str) -> str:
-        """With a stand-in for each case's name, or telling part of one, however it is spelt."""
+        """Replaces each case's name, or identifying part of one, by a stand-in, in any spelling."""
         if self._pattern is None:
             return text
         text, pieces, end = unicodedata.normalize("NFC", text), [], 0
@@ -145,7 +145,7 @@ def _shared_words(names: list[str]) -> set[str]:
 
 
 def _telling_parts(name: str, common: set[str]) -> list[list[str]]:
-    """The whole name, its telling words, dates, and codes such as "MRN123" that stand in it."""
+    """What may identify a patient: the whole name, and its surnames, dates and codes ("MRN123")."""
     words = _words(name)
     pieces = [_words(piece) for piece in re.split(r"[\W_]+", name)]
     codes = [piece for piece in pieces if len(piece) > 1 and len("".join(piece)) >= 5]

@@ -33,7 +33,10 @@ class Gate:
         return list(self._withheld)
 
     def text(self, text: str, place: str = "") -> str:
-        """Free text, with stand-ins for cases. If it holds anything else that is private, none."""
+        """The public form of free text: a case's name is replaced by its stand-in.
+
+        If anything else in it is private, all of it is withheld. `place` is for the report.
+        """
         if text not in self._passed:
             public = self.cases.replaced(text)
             if fault := self.wording.fault(text) or self.wording.fault(public):
@@ -56,12 +59,12 @@ class Gate:
         return dataset.lacks
 
     def approve(self, text: str) -> str:
-        """For text that was put together from what has passed already."""
+        """Marks text as public without checking it. All its parts must have passed the gate."""
         self._passed.setdefault(text, text)
         return text
 
     def name(self, name: str, place: str) -> str:
-        """Of a fold, or a parameter's value. It may be nothing but a case's short name."""
+        """As `text`, for a fold's name or a parameter's value, which may be a case's short name."""
         if stand_in := self.cases.named(name):
             self._note(_CASE, place)
             return self.approve(stand_in)
@@ -79,11 +82,11 @@ class Gate:
         return None
 
     def value(self, key: str, value: Any) -> Any:
-        """Of a parameter."""
+        """The public form of the value of the parameter `key`."""
         place = f"the parameter {self.text(key)}"
         if isinstance(value, bool) or value in (None, ""):
             return value
-        # A number under such a name is a count, as in num_tokens, unless it is as long as a PIN.
+        # A number under a secret-like key is a count, as in num_tokens, unless it could be a PIN.
         is_count = isinstance(value, int | float) and (abs(value) < 1000 or key.endswith("s"))
         if (fault := suggested_by_key(key)) and not is_count:
             self._note(fault, place)
@@ -129,7 +132,7 @@ class Gate:
         )
 
     def change(self, change: str) -> str:
-        """One that the user vouched for: without its folders, and with values only if numbers."""
+        """An edit that the user vouched for. Folders are cut off, and only numbers are shown."""
         subject, _, values = change.partition(" changed from ")
         if values and (
             suggested_by_key(subject) or not re.fullmatch(r"[\d.e-]+ to [\d.e-]+", values)

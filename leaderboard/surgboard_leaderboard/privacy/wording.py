@@ -60,12 +60,11 @@ _DOTTED = re.compile(r"(?<![\w.-])(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}(?![\w-]|\.\w)
 
 def suggested_by_key(key: str) -> str | None:
     """Whether a parameter is named like a secret or a host, in any style: accessKey, db_pw."""
-    own = {form for word in words(key) for form in (word, word.removesuffix("s"))}
-    if own & _SECRET_WORDS or re.search(
-        rf"(?:{_SECRET_NAME})(?!iz)|accesskey|privatekey", key, re.I
-    ):
+    key_words = {form for word in words(key) for form in (word, word.removesuffix("s"))}
+    in_one_word = re.search(rf"(?:{_SECRET_NAME})(?!iz)|accesskey|privatekey", key, re.I)
+    if key_words & _SECRET_WORDS or in_one_word:
         return SECRET
-    return HOST if own & _HOST_WORDS else None
+    return HOST if key_words & _HOST_WORDS else None
 
 
 @dataclass(frozen=True)
@@ -120,7 +119,7 @@ class Wording:
             yield match.start(), HOST
 
     def _is_a_path(self, word: str) -> bool:
-        """Unlike "and/or", "80/10/10" or "timm/vit"."""
+        """Whether a word with slashes is a path. "and/or", "80/10/10" and "timm/vit" are not."""
         if self._allows_host(word.partition("/")[0]):
             return False
         deep = word.count("/") > 1 and re.search(r"[\d_]", word) and re.search("[A-Za-z]", word)

@@ -24,27 +24,26 @@ def write_site(folder: Path, files: Mapping[str, bytes]) -> list[Path]:
     """Returns the files that it would have deleted, had they not been edited."""
     ledger = read_ledger(folder)
     wanted = {name: bytes_digest(data) for name, data in files.items()}
-    inside = folder.resolve()
-    names = {name: (folder / name).resolve().is_relative_to(inside) for name in {*files, *ledger}}
+    root = folder.resolve()
+    inside = {name for name in {*files, *ledger} if (folder / name).resolve().is_relative_to(root)}
     found = {
         name: bytes_digest((folder / name).read_bytes())
-        for name in names
-        if names[name] and (folder / name).is_file()
+        for name in inside
+        if (folder / name).is_file()
     }
     ours = {
         name
         for name, digest in found.items()
         if digest in [*ledger.get(name, []), wanted.get(name)]
     }
-    if foreign := [
-        name for name in files if not names[name] or (name in found and name not in ours)
-    ]:
+    not_ours = found.keys() - ours
+    if foreign := [name for name in files if name not in inside or name in not_ours]:
         raise InputError(
             f"{folder} has {first_few(foreign)}, which bench publish did not write, or which was "
             "edited since. Move that away, or choose another --out."
         )
     # Old and new digests are both noted first, so that an interrupted build can be finished.
-    edited = {name: ledger[name] for name in found.keys() - ours}
+    edited = {name: ledger[name] for name in not_ours}
     both = edited | {name: [found[name]] for name in ours}
     _note(folder, both | {name: [digest, *both.get(name, [])] for name, digest in wanted.items()})
     for name, data in files.items():

@@ -66,13 +66,11 @@ def place_axis(last: int, start: float, end: float) -> Axis:
 def cost_axes(chart: CostChart) -> tuple[Axis, Axis]:
     scores = chart.scores
     margin = (max(scores) - min(scores)) / 25  # so that no point lies on the frame
-    padded = [
-        min(scores) - margin if min(scores) < 0 else max(min(scores) - margin, 0),
-        max(scores) + margin,
-    ]
-    return log_axis([point.cost for point in chart.points]), linear_axis(
-        padded, HEIGHT - BOTTOM, TOP
-    )
+    low, high = min(scores) - margin, max(scores) + margin
+    if min(scores) >= 0:
+        low = max(low, 0)
+    costs = [point.cost for point in chart.points]
+    return log_axis(costs), linear_axis([low, high], HEIGHT - BOTTOM, TOP)
 
 
 def labelled_points(chart: CostChart, x: Axis, y: Axis) -> list[tuple[Point, Label | None]]:
@@ -143,7 +141,7 @@ def drawn_timelines(
 
     return {
         name: DrawnTimeline(
-            time_ticks(own), {track.name: drawn(own, track) for track in own.tracks}
+            time_ticks(timeline), {track.name: drawn(timeline, track) for track in timeline.tracks}
         )
-        for name, own in timelines.items()
+        for name, timeline in timelines.items()
     }

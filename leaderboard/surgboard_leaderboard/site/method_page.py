@@ -30,12 +30,12 @@ class Breakdown:
     rows: dict[str, list[float | None]]
 
     def cells(self, name: str) -> Markup:
-        """The first has a bar. A template is too slow for the thousands of them on a site."""
+        """A row's cells, the first with a bar. A template is too slow for thousands of cells."""
         values = self.rows[name]
         if not values:
             return Markup()
         first, *others = (
-            metric.shown(own) for metric, own in zip(self.metrics, values, strict=True)
+            metric.shown(value) for metric, value in zip(self.metrics, values, strict=True)
         )
         length = 100 * abs(values[0] or 0) / self._full_bar
         bar = (
@@ -76,13 +76,16 @@ class TaskDetail:
     def instances(self) -> list[int]:
         """How often each class is true."""
         counts = [first.evaluation.scores.instances for first, *_ in self.standing.folds.values()]
-        return [sum(own) for own in zip(*counts, strict=True)] or [0] * len(self.task.classes)
+        return [sum(by_fold) for by_fold in zip(*counts, strict=True)] or [0] * len(
+            self.task.classes
+        )
 
     def surgeries(self) -> Breakdown:
         names = surgery_names(self.gate, self.standing.dataset)
 
         def scores(metric: str) -> dict[str, float | None]:
-            return {names[name]: own for name, own in surgery_scores(self.standing, metric).items()}
+            by_surgery = surgery_scores(self.standing, metric)
+            return {names[name]: score for name, score in by_surgery.items()}
 
         return self._breakdown(scores)
 
@@ -94,7 +97,9 @@ class TaskDetail:
         names = list(columns[self.standing.metric])
         known: dict[str, dict[str, float | None]] = {}
         for metric, column in columns.items():
-            is_repeated = any(metric.endswith(f"_{own}") and known[own] == column for own in known)
+            is_repeated = any(
+                metric.endswith(f"_{earlier}") and known[earlier] == column for earlier in known
+            )
             if not is_repeated and any(value is not None for value in column.values()):
                 known[metric] = column
         rows = {name: [column[name] for column in known.values()] for name in names}
@@ -115,10 +120,10 @@ class TaskDetail:
         dataset, found = self.standing.dataset, []
         names = surgery_names(self.gate, dataset)
         for folds in by_title(self._panels, Timelines).values():
-            own = timelines(
+            by_name = timelines(
                 dataset, self.task.name, {"Predicted": folds}, with_truth=dataset.public_labels
             )
-            found.append((folds[0], {names[name]: timeline for name, timeline in own.items()}))
+            found.append((folds[0], {names[name]: timeline for name, timeline in by_name.items()}))
         return found
 
     def settings(self) -> dict[str, Markup]:
@@ -139,11 +144,10 @@ def details(row: Row, gate: Gate) -> list[TaskDetail]:
 
 
 def vouched_changes(row: Row, gate: Gate) -> list[str]:
-    """Those across which the user kept its runs, or the runs that they need."""
+    """The edits that the user declared harmless, to keep this row's runs or those it needs."""
     changes = []
-    for method, change in (
-        pair for standing in row.standings for pair in standing.vouched_changes()
-    ):
-        where = "" if method == row.first.method else f", for {gate.row(method)}"
-        changes.append(gate.approve(gate.change(change) + where))
+    for standing in row.standings:
+        for method, change in standing.vouched_changes():
+            where = "" if method == row.first.method else f", for {gate.row(method)}"
+            changes.append(gate.approve(gate.change(change) + where))
     return list(dict.fromkeys(changes))

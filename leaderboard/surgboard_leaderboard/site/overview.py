@@ -39,9 +39,10 @@ def overview(boards: Sequence[Board]) -> Overview:
             for board in having:
                 for entry in board.tasks[task].entries:
                     cells.setdefault(entry.key, {})[len(columns)] = board, entry
-            columns += [(board, board.tasks[task]) for board in having[:1]]
+            if having:
+                columns.append((having[0], having[0].tasks[task]))
     rows = [
-        OverviewRow(Row.from_entries([entry for _, entry in own.values()]), own)
-        for own in cells.values()
+        OverviewRow(Row.from_entries([entry for _, entry in by_column.values()]), by_column)
+        for by_column in cells.values()
     ]
     return Overview(columns, sorted(rows, key=lambda row: row.regime is not None))

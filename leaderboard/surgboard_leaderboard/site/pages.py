@@ -9,6 +9,7 @@ from importlib.resources import files
 import tomlkit
 from markupsafe import Markup, escape
 
+from surgboard import Timelines
 from surgboard.files.digests import slug
 from surgboard.results.interface import PROTOCOL, Results
 from surgboard_leaderboard.boards import Board, Entry, Row, TaskBoard, paper_boards
@@ -69,7 +70,7 @@ class _Site:
             self.folders[board] = f"{folder}-{len(self.folders) + 1}" if taken else folder
 
     def name_of(self, board: Board) -> str:
-        """With which the names of its downloads begin."""
+        """The start of the file names of a board's downloads."""
         return self.folders[board].removeprefix("datasets/").replace("/", "-")
 
     def stem_of(self, board: Board) -> str:
@@ -116,13 +117,13 @@ class _Site:
         alike = [other for other in self.boards if other.dataset is board.dataset]
 
         def charts(stem: str, *, online: bool) -> list[Drawing]:
-            own, everyone = (
-                [entry for entry in entries if entry.is_online or not online]
-                for entries in (task.entries, entries_on(alike, task.task))
-            )
+            on_board, everyone = task.entries, entries_on(alike, task.task)
+            if online:
+                on_board = [entry for entry in on_board if entry.is_online]
+                everyone = [entry for entry in everyone if entry.is_online]
             drawings = [
                 self.draw(f"{stem}-{name}", "scatter.svg", chart.title, chart.notes, chart=chart)
-                for name, chart in cost_charts(board, task, own, self.gate).items()
+                for name, chart in cost_charts(board, task, on_board, self.gate).items()
             ]
             if lines := share_chart(alike, task.task, everyone, self.gate):
                 drawings.append(
@@ -142,7 +143,8 @@ class _Site:
     def add_method(self, board: Board, row: Row) -> None:
         path, details = self.page_of(board, row.first), method_page.details(row, self.gate)
         folder, method = path.rpartition("/")[0], slug(row.first.public_method)
-        curves, timelines = {}, {}
+        curves = {}
+        timelines: dict[str, list[tuple[Timelines, Drawing]]] = {}
         for detail in details:
             task = detail.task
             stem = f"{folder}/{self.name_of(board)}-{board.keys[task.name]}.{method}"
@@ -152,21 +154,14 @@ class _Site:
                 self.draw(f"{stem}.curve-{number}", "lines.svg", chart.title, notes, chart=chart)
                 for number, chart in enumerate(logged_curves(detail.standing, self.gate), 1)
             ]
-            colours = [(self.gate.text(name), own) for name, own in class_colours(task).items()]
-            timelines[task.name] = [
-                (
-                    panel,
-                    self.draw(
-                        f"{stem}.timelines-{number}",
-                        "timelines.svg",
-                        panel.title,
-                        notes,
-                        surgeries=drawn_timelines(own, colours),
-                        task=task,
-                    ),
+            colours = [(self.gate.text(name), paint) for name, paint in class_colours(task).items()]
+            timelines[task.name] = []
+            for number, (panel, by_surgery) in enumerate(detail.timelines(), 1):
+                file, drawn = f"{stem}.timelines-{number}", drawn_timelines(by_surgery, colours)
+                drawing = self.draw(
+                    file, "timelines.svg", panel.title, notes, surgeries=drawn, task=task
                 )
-                for number, (panel, own) in enumerate(detail.timelines(), 1)
-            ]
+                timelines[task.name].append((panel, drawing))
         self.page(
             path,
             "method.html",
@@ -197,10 +192,10 @@ class _Site:
 
     def add_guide(self) -> None:
         datasets = {board.dataset.name: board.dataset for board in self.boards}
-        public = [own for own in datasets.values() if not self.results.is_private(own)]
+        public = [dataset for dataset in datasets.values() if not self.results.is_private(dataset)]
         tables = {
-            self.gate.text(own.name): dataset_table(self.results, own.name, self.gate)
-            for own in public
+            self.gate.text(dataset.name): dataset_table(self.results, dataset.name, self.gate)
+            for dataset in public
         }
         self.page(
             "join.html",

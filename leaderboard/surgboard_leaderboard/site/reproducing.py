@@ -58,7 +58,7 @@ def steps_for(results: Results, row: Row, gate: Gate) -> Steps:
 
 
 def dataset_table(results: Results, name: str, gate: Gate) -> Table:
-    """Of a public dataset."""
+    """A public dataset's table for `bench.toml`, without the path of its owner's copy."""
     table = {key: value for key, value in results.dataset_tables[name].items() if key != "title"}
     is_on_disk = table.pop("path", None) or results.dataset(name).kind != "synthetic"
     public = {key: gate.value(key, value) for key, value in table.items()}
@@ -91,7 +91,7 @@ def _plugins(found: Reproduction, gate: Gate) -> tuple[list[str], list[str]]:
 def _commands(found: Reproduction, row: Row, gate: Gate) -> list[str]:
     name, dataset = row.first.public_method, gate.text(found.datasets[0])
     if row.first.origin == "submitted":
-        seeds = sorted({seed for own in found.selections for seed in own.seeds})
+        seeds = sorted({seed for selection in found.selections for seed in selection.seeds})
         start = ["bench", "submit", "FILES", f"--dataset={dataset}", f"--method={name}"]
         return [shlex.join([*start, f"--seed={seed}", *_declared(row, gate)]) for seed in seeds]
     commands = []

@@ -74,7 +74,7 @@ def cross_table(tasks: Sequence[CrossTask], choices: Choices, gate: Gate) -> Pap
         Source(
             board,
             board.tasks[cross.task],
-            [entry for own in cross.rows.values() if (entry := own[at])],
+            [entry for entries in cross.rows.values() if (entry := entries[at])],
             f"{gate.text(board.label)} ",
         )
         for cross in tasks
@@ -89,15 +89,19 @@ def cross_table(tasks: Sequence[CrossTask], choices: Choices, gate: Gate) -> Pap
     )
     notes = _notes(boards, sources, table, gate)
     if not choices.rows:
-        notes = [
-            f"{gate.text(own.title)}: {said}" for own in tasks for said in own.statements(gate)
-        ] + notes
+        verdicts = [
+            f"{gate.text(cross.title)}: {said}"
+            for cross in tasks
+            for said in cross.statements(gate)
+        ]
+        notes = verdicts + notes
     return replace(table, subject="across datasets", caption=caption.strip(), notes=notes)
 
 
 def _table(sources: Sequence[Source], choices: Choices, gate: Gate) -> PaperTable | None:
     # A paper may be quoted only in metrics that the table does not show.
-    entries = [own for source in sources for own in source.entries if own.standing or own.summary]
+    entries = [entry for source in sources for entry in source.entries]
+    entries = [entry for entry in entries if entry.standing or entry.summary]
     if choices.per_class:
         entries = [entry for entry in entries if entry.standing]
     chosen = [find_entry(entries, name) for name in choices.rows] if choices.rows else entries
@@ -107,8 +111,8 @@ def _table(sources: Sequence[Source], choices: Choices, gate: Gate) -> PaperTabl
         lines.append(Line(key, _title(first, choices, gate), row, source_of(first, gate)))
     keys, columns = {line.key for line in lines}, []
     for source in sources:
-        own = [entry for entry in source.entries if entry.key in keys and entry.summary]
-        columns += _columns(source, own, choices, gate)
+        shown = [entry for entry in source.entries if entry.key in keys and entry.summary]
+        columns += _columns(source, shown, choices, gate)
     if choices.rows or choices.per_class:
         columns = [column for column in columns if column.figures]
     return PaperTable("", "", columns, lines) if lines and columns else None
@@ -139,7 +143,7 @@ def _columns(
     if not choices.per_class:
         return [whole]
     by_entry = {
-        own: class_scores(own.standing, task.metric_name) for own in entries if own.standing
+        entry: class_scores(entry.standing, task.metric_name) for entry in entries if entry.standing
     }
     columns = []
     for position, name in enumerate(task.dataset.task(task.task).classes):
@@ -201,11 +205,13 @@ def _notes(
     entries = [entry for line in table.lines for entry in line.row.entries.values()]
     notes = chart_caveats(boards, entries, gate)
     for source in sources:
-        notes += [source.prefix + own for own in task_caveats(source.board, source.task, gate)]
+        notes += [source.prefix + note for note in task_caveats(source.board, source.task, gate)]
         if not source.task.metric.higher_is_better:
             notes.append(f"{gate.text(source.task.heading)}: lower is better.")
     for line in table.lines:
-        missing = {own.unranked_because for own in line.row.standings if own.mean is None}
+        missing = {
+            standing.unranked_because for standing in line.row.standings if standing.mean is None
+        }
         notes += [f"{line.name}: {gate.text(str(reason))}." for reason in sorted(map(str, missing))]
     if table.shows_settings:
         notes = [note for note in notes if not note.startswith(SETTINGS_TRIED)]

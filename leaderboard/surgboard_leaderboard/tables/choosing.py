@@ -23,22 +23,22 @@ def sources_by_dataset(
         for task in dict.fromkeys(tasks or dataset.task_names):
             if not (entries := entries_on(usual, task)):
                 continue
-            own = dataset.task(task)
-            wanted = [
-                name for name in dict.fromkeys(metrics or [own.metric]) if name in own.rules.metrics
-            ]
+            definition = dataset.task(task)
+            asked = dict.fromkeys(metrics or [definition.metric])
+            wanted = [name for name in asked if name in definition.rules.metrics]
             if per_class:
                 known = metrics_by_class([entry.standing for entry in entries if entry.standing])
-                wanted = [name for name in wanted if name in known] or (
-                    [] if metrics else known[:1]
-                )
+                wanted = [name for name in wanted if name in known]
+                if not wanted and not metrics:
+                    wanted = known[:1]
             for metric in wanted:
-                ranked = usual if metric == own.metric and not metrics else boards(metric)
-                having = [at for at in ranked if at.dataset is dataset and task in at.tasks]
+                ranked = usual if metric == definition.metric and not metrics else boards(metric)
+                having = [
+                    board for board in ranked if board.dataset is dataset and task in board.tasks
+                ]
                 if having:
-                    sources.append(
-                        Source(having[0], having[0].tasks[task], entries_on(having, task))
-                    )
+                    first = having[0]
+                    sources.append(Source(first, first.tasks[task], entries_on(having, task)))
         if sources:
             found.append(sources)
     shown = {source.task.metric_name for sources in found for source in sources}
@@ -58,7 +58,7 @@ def parse_titles(
     titles = {}
     for text in given:
         if "=" not in text:
-            raise InputError(f"{text!r} is no title. Write it as NAME=TITLE.")
+            raise InputError(f"{text!r} is not a title. Write it as NAME=TITLE.")
         names = [name for name in known if text.startswith(f"{name}=")]
         name = max(names, key=len, default=text.partition("=")[0])
         look_up(name, known, "row, task or metric to give a title")
@@ -90,7 +90,8 @@ def refuse_rows_left_out(
         entries = [
             entry for board in boards for task in board.tasks.values() for entry in task.entries
         ]
-        entry = find_entry([own for own in entries if own.standing and not own.summary], name)
+        without_mean = [entry for entry in entries if entry.standing and not entry.summary]
+        entry = find_entry(without_mean, name)
         cause = f": {entry.unranked_because}" if entry else ""
         raise InputError(
             f"{name} has no score for this table{cause}. Leave it out, or see: bench results"

@@ -4,6 +4,7 @@ It is made for the narrowest usual page, that of `article` and of LNCS. A table 
 gets smaller type and wrapped names. If that is not enough, its columns are split into parts.
 """
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -42,7 +43,9 @@ class _Tabular:
     def written(self) -> list[str]:
         wraps = _names_width(self.grid) > self.name_width
         first = f"p{{{self.name_width:.1f}em}}" if wraps else "l"
-        header = [_stacked(own, "r" if at else "l") for at, own in enumerate(self._header_lines())]
+        header = [
+            _stacked(text, "r" if at else "l") for at, text in enumerate(self._header_lines())
+        ]
         rows = []
         for name, *cells in self.grid.rows:
             label = breakable(_plain(name), self.name_width)
@@ -63,20 +66,20 @@ class _Tabular:
 def as_latex(table: PaperTable) -> str:
     grids, caption = _seeds_in_caption(table.grids(), table.caption)
     is_narrow = all(
-        _names_width(own) + sum(_column_widths(own)) <= _PAGE_WIDTHS["footnotesize"]
-        for own in grids
+        _names_width(grid) + sum(_column_widths(grid)) <= _PAGE_WIDTHS["footnotesize"]
+        for grid in grids
     )
     size = "footnotesize" if is_narrow else "scriptsize"
     tabulars = [part for grid in grids for part in _across(grid, _PAGE_WIDTHS[size])]
     notes = " ".join(table.notes)
     floats = _down(tabulars, _LINES_ON_A_PAGE[size], len(lines_of(notes, _PAGE_WIDTHS[size])))
-    fits_a_column = max(own.width for own in tabulars) <= _ONE_COLUMN and len(floats) == 1
+    fits_a_column = _fits_a_column(tabulars) and len(floats) == 1
     environment = "table" if fits_a_column and len(notes) < 400 else "table*"
     lines = [r"% Needs \usepackage{booktabs}"]
     for number, parts in enumerate(floats, 1):
-        own = caption if number == 1 else f"Results on {table.subject}, continued."
+        title = caption if number == 1 else f"Results on {table.subject}, continued."
         lines += [rf"\begin{{{environment}}}", r"\setlength{\emergencystretch}{\linewidth}"]
-        lines += [rf"\caption{{{breakable(own, 12)}}}", rf"\centering\{size}"]
+        lines += [rf"\caption{{{breakable(title, 12)}}}", rf"\centering\{size}"]
         lines.append(rf"\setlength{{\tabcolsep}}{{{_padding(tabulars, size):.1f}em}}")
         for part in parts:
             lines += [*part.written(), r"\par\smallskip"]
@@ -88,11 +91,14 @@ def as_latex(table: PaperTable) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _fits_a_column(tabulars: Sequence[_Tabular]) -> bool:
+    return all(tabular.width <= _ONE_COLUMN for tabular in tabulars)
+
+
 def _padding(tabulars: Sequence[_Tabular], size: str) -> float:
-    """On each side of a column: more than the least, where there is room."""
-    fits_a_column = max(own.width for own in tabulars) <= _ONE_COLUMN
-    page = _ONE_COLUMN if fits_a_column else _PAGE_WIDTHS[size]
-    room = min((page - own.width) / (len(own.grid.header) - 1) for own in tabulars)
+    """The space on each side of a column, in ems. It grows where the page has room."""
+    page = _ONE_COLUMN if _fits_a_column(tabulars) else _PAGE_WIDTHS[size]
+    room = min((page - tabular.width) / (len(tabular.grid.header) - 1) for tabular in tabulars)
     return min(0.7, int(10 * (_BETWEEN + max(room, 0)) / 2 + 1e-9) / 10)
 
 
@@ -108,15 +114,16 @@ def _seeds_in_caption(grids: list[Grid], caption: str) -> tuple[list[Grid], str]
             return grids, caption
         caption += f" Each measured row has {'one seed' if usual == '1' else f'{usual} seeds'}"
         caption += f", but {' and '.join(others)}." if others else "."
-    return [_with_columns(grid, [own for own in range(1, len(grid.header)) if own != at])], caption
+    kept = [column for column in range(1, len(grid.header)) if column != at]
+    return [_with_columns(grid, kept)], caption
 
 
 def _across(grid: Grid, page: float) -> list[_Tabular]:
-    """In as few parts as fit the page, with about as many columns in each."""
+    """Splits the columns into as few parts as fit the page, with about as many in each."""
     widths, names = _column_widths(grid), _names_width(grid)
     columns = list(range(1, len(grid.header)))
     for count in range(1, len(columns) + 1):
-        each = -(-len(columns) // count)
+        each = math.ceil(len(columns) / count)
         parts = [columns[start : start + each] for start in range(0, len(columns), each)]
         room = page - max(sum(widths[at - 1] for at in part) for part in parts)
         # Once it is split, the names may as well have the room that they need.
@@ -153,7 +160,7 @@ def _names_width(grid: Grid) -> float:
 
 
 def _column_widths(grid: Grid) -> list[float]:
-    """Of all but the first, each with the space before it."""
+    """The width of each column but the first, with the space before it."""
     widths = []
     for at, heading in enumerate(grid.header[1:], 1):
         word = max(map(width_of, heading.split()), default=0)
@@ -163,9 +170,8 @@ def _column_widths(grid: Grid) -> list[float]:
 
 
 def _width(cell: Cell) -> float:
-    return width_of(cell.text) * (1.15 if cell.is_bold else 1) + width_of(
-        cell.after.replace(" ± ", "±")
-    )
+    text = width_of(cell.text) * (1.15 if cell.is_bold else 1)
+    return text + width_of(cell.after.replace(" ± ", "±"))
 
 
 def _plain(cell: Cell) -> str:

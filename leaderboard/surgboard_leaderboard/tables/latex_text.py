@@ -79,7 +79,7 @@ def _character(character: str) -> str:
             return f"$\\{letter if greek[1] == 'SMALL' else letter.capitalize()}$"
     if name.startswith(("SUPERSCRIPT", "SUBSCRIPT")) and base.isascii():
         return f"${'^' if name.startswith('SUPER') else '_'}{{{base}}}$"
-    if base.isascii() and base.isalpha() and accents and all(own in _ACCENTS for own in accents):
+    if base.isascii() and base.isalpha() and accents and set(accents) <= _ACCENTS.keys():
         written = rf"\{base}" if base in "ij" and accents[0] < "\u0320" else base
         for accent in accents:
             written = f"\\{_ACCENTS[accent]}{{{written}}}"

@@ -28,7 +28,8 @@ def _text(text: str) -> str:
 def as_spreadsheet(table: PaperTable) -> str:
     """Each line has the caveats too, so that they stay with it when it is copied."""
     headings = [
-        f"{own.block}: {own.heading}" if own.block else own.heading for own in table.columns
+        f"{column.block}: {column.heading}" if column.block else column.heading
+        for column in table.columns
     ]
     parts = ("", " deviation", " low", " high", " rank")
     records = [_record(table, line, headings) for line in table.lines]
@@ -37,7 +38,7 @@ def as_spreadsheet(table: PaperTable) -> str:
     rows = []
     for line, record in zip(table.lines, records, strict=True):
         numbers = [
-            number for own in table.columns for number in _numbers(own.figures.get(line.key))
+            number for column in table.columns for number in _numbers(column.figures.get(line.key))
         ]
         rows.append(
             [line.name, line.key[1], line.row.facts.saw_test_data, *numbers, *record.values()]
@@ -51,14 +52,16 @@ def _record(table: PaperTable, line: Line, headings: Sequence[str]) -> dict[str,
         record["Params (M)"] = cost and cost.parameters and cost.parameters / 1e6
         record["MACs (G)"] = cost and cost.macs and cost.macs / 1e9
         record["Cost is"] = cost and cost.source + (", of one stage" if cost.is_partial else "")
-    figures = zip(headings, (own.figures.get(line.key) for own in table.columns), strict=True)
-    entries = {heading: figure.entry for heading, figure in figures if figure}
-    quoted_as = [
-        f"{at}: {own.quoted_as.metric_name}" for at, own in entries.items() if own.quoted_as
-    ]
-    marked = [
-        f"{at}: {marks_of(own)}" for at, own in entries.items() if marks_of(own) != line.marks
-    ]
+    quoted_as, marked = [], []
+    figures = [column.figures.get(line.key) for column in table.columns]
+    entries = {
+        heading: figure.entry for heading, figure in zip(headings, figures, strict=True) if figure
+    }
+    for heading, entry in entries.items():
+        if entry.quoted_as:
+            quoted_as.append(f"{heading}: {entry.quoted_as.metric_name}")
+        if marks_of(entry) != line.marks:
+            marked.append(f"{heading}: {marks_of(entry)}")
     return record | {
         "Seeds": row.seeds,
         "Settings tried": row.settings_tried or None,
@@ -77,7 +80,6 @@ def _numbers(figure: Figure | None) -> list[float | None]:
     entry, factor = figure.entry, figure.entry.metric.factor
     spread = None if figure.spread is None else factor * figure.spread
     bounds = entry.bounds if figure.is_whole and entry.bounds else (None, None)
-    numbers = [
-        None if own is None else round(own, 6) for own in (factor * figure.mean, spread, *bounds)
-    ]
+    exact = (factor * figure.mean, spread, *bounds)
+    numbers = [None if number is None else round(number, 6) for number in exact]
     return [*numbers, entry.rank.place if entry.rank and figure.is_whole else None]

@@ -40,9 +40,9 @@ class Line:
 
     @cached_property
     def marks(self) -> str:
-        """Those that hold for all its figures. Any others stand beside their own."""
+        """The marks that apply to all its figures. Any other mark stands beside its figure."""
         first, *others = map(marks_of, self.row.entries.values())
-        return "".join(mark for mark in first if all(mark in own for own in others))
+        return "".join(mark for mark in first if all(mark in marks for marks in others))
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class PaperTable:
         header = ["Method", *(column.heading for column in self.columns)]
         rows = []
         for line in self.lines:
-            cells = [Cell(line.name, line.marks), *(_cell(own, line) for own in self.columns)]
+            cells = [Cell(line.name, line.marks), *(_cell(column, line) for column in self.columns)]
             if self.has_cost:
                 cells += _cost_cells(line.row.cost)
             rows.append([*cells, *self._tries(line).values()])
@@ -93,8 +93,12 @@ class PaperTable:
 
     def _by_class(self, block: str) -> Grid:
         columns = [column for column in self.columns if column.block == block]
-        lines = [line for line in self.lines if any(line.key in own.figures for own in columns)]
-        rows = [[Cell(own.heading), *(_cell(own, line) for line in lines)] for own in columns]
+        lines = [
+            line for line in self.lines if any(line.key in column.figures for column in columns)
+        ]
+        rows = [
+            [Cell(column.heading), *(_cell(column, line) for line in lines)] for column in columns
+        ]
         for title in self._tries(lines[0]):
             rows.append([Cell(title), *(self._tries(line)[title] for line in lines)])
         return Grid([block, *(line.name + line.marks for line in lines)], rows)

@@ -18,6 +18,8 @@ from surgboard_baselines.declarations import (
 )
 
 LINK = "https://arxiv.org/abs/2212.04582"
+_MIXED = {"precision": "auto"}
+"""These two detectors keep their coordinates in float32. A plugin's detector may not."""
 
 LAST_EPOCH = "Keeps the last epoch. The authors keep the one that scores best on the test fold."
 RESAMPLED = (
@@ -78,7 +80,7 @@ def _methods(tiny: bool) -> list[Method]:
         detector(
             detr,
             built("deformable_detr"),
-            params={"width": 32, "epochs": 25} if tiny else recipes.DEFORMABLE_DETR,
+            params={"width": 32, "epochs": 25} if tiny else recipes.DEFORMABLE_DETR | _MIXED,
             notes=partial(_detector_notes, []),
             requires=[*TORCH_PACKAGES, "transformers", "timm"],
             description="Deformable DETR, ResNet-50, with iterative box refinement",
@@ -86,7 +88,7 @@ def _methods(tiny: bool) -> list[Method]:
         detector(
             rcnn,
             built("faster_rcnn"),
-            params={"width": 64, "epochs": 8} if tiny else recipes.FASTER_RCNN,
+            params={"width": 64, "epochs": 8} if tiny else recipes.FASTER_RCNN | _MIXED,
             notes=partial(_detector_notes, [TORCHVISION, WARM_UP]),
             description="Faster R-CNN, ResNet-50 FPN",
         ),

@@ -64,7 +64,6 @@ JOINT_WEIGHTS = {"phase": 0.3, "step": 0.2, "instrument": 0.2, "action": 0.3}
 
 DETECTOR: Table = LOOP | {
     "schedule": "step",
-    "precision": "auto",
     "short_side": 800,
     "detections": 100,
     "weights": "publisher",

@@ -17,8 +17,9 @@ from support.workspace import Workspace, wait_until
 from surgboard_baselines.plugin import surgboard_methods
 
 METHODS = {method.name: method for method in surgboard_methods()}
-TEMPORAL = ["smoothed-probe", "temporal-online", "tecno"]
+TEMPORAL = ["temporal-online", "tecno"]
 PAPER = [name for name in METHODS if f"{name}-tiny" in METHODS]
+STAND_INS = ["class-prior", "linear-probe", "tecno", "slowfast-tiny", "deformable-detr"]
 ENCODER = 'backbone = "resnet18"\nweights = "none"\nside = 64\n'
 # So that every training has a checkpoint, and waits there until it is killed.
 PAUSE = """
@@ -37,9 +38,9 @@ Checkpoint.save_if_due = save_and_pause
 
 
 def on_each_device(names):
-    """The CPU takes the tiny models in place of the full-size ones."""
+    """The CPU takes only one method of each family."""
     on_cuda = [pytest.param("cuda", name, marks=pytest.mark.gpu) for name in names]
-    quick = [name for name in names if name not in PAPER]
+    quick = [name for name in names if name in STAND_INS]
     on_cpu = [pytest.param("cpu", name, marks=pytest.mark.full) for name in quick]
     return pytest.mark.parametrize(("device", "method"), on_cuda + on_cpu)
 
@@ -124,7 +125,7 @@ def test_it_trains_goes_on_after_a_kill_and_predicts_as_on_the_cpu(workspace, de
     tasks = METHODS.get(method, METHODS["fine-tune"]).tasks or ["phase"]
     chosen = [f"--task={task}" for task in ("phase", "action") if task in tasks]
     command = ("run", method, "--fold=fold1", f"--device={device}", *chosen)
-    has_checkpoints = method not in ("linear-probe", "smoothed-probe")
+    has_checkpoints = method != "linear-probe"
     if has_checkpoints:
         interrupt_the_first_training(workspace, command)
     said = workspace.bench(*command).stdout
@@ -133,7 +134,7 @@ def test_it_trains_goes_on_after_a_kill_and_predicts_as_on_the_cpu(workspace, de
     assert ("Going on from step 2" in logs) == has_checkpoints and "Traceback" not in logs
     for run in workspace.manifests():
         assert run["outcome"]["device"] == device
-        for cost in run["outcome"]["cost"] if run["method"] != "smoothed-probe" else ():
+        for cost in run["outcome"]["cost"]:
             assert cost["macs"] > 0 and cost["latency_ms"] > 0 and cost["peak_memory"] > 0
             assert device == "cpu" or cost["device"] == torch.cuda.get_device_name()
     assert_alike(predicted(workspace, method, device), predicted(workspace, method, "cpu"))
@@ -141,8 +142,10 @@ def test_it_trains_goes_on_after_a_kill_and_predicts_as_on_the_cpu(workspace, de
 
 @on_each_device([name for name in METHODS if METHODS[name].floor])
 def test_a_floor_does_not_mind_the_device(workspace, device, method):
-    workspace.bench("run", method, "--fold=fold1", "--task=phase", f"--device={device}")
-    assert_alike(predicted(workspace, method, device), predicted(workspace, method, "cpu"))
+    for seed, own in enumerate([device, "cpu"]):
+        workspace.bench("run", method, "--task=phase", f"--seed={seed}", f"--device={own}")
+    scores = [row["value"] for row in workspace.rows("results", "--metric=map")]
+    assert len(scores) == 4 and len(set(scores)) <= 2
 
 
 @pytest.mark.gpu

@@ -7,6 +7,7 @@ import pytest
 from support.needs import ROOT
 from support.workspace import SMALL, Workspace
 from surgboard import Bench
+from surgboard.tasks.kinds.builtin import KINDS
 
 
 @pytest.fixture
@@ -154,3 +155,20 @@ def test_what_the_first_release_stored_gains_the_later_rules_and_reruns_nothing(
     assert stored.bench("logs", "brightness").stdout.count("training") == 1
     shutil.copyfile(stored.root / "frames/a/0.bmp", stored.root / "frames/a/4.bmp")
     assert "frame contents changed" in stored.bench("status", "brightness").stdout
+
+
+@pytest.mark.parametrize("with_database", [True, False])
+def test_a_workspace_of_format_2_with_every_kind_of_task_opens_whole(tmp_path, with_database):
+    stored = Workspace(shutil.copytree(ROOT / "tests/stored/format-2", tmp_path / "stored"), None)
+    if not with_database:
+        (stored.root / "results/results.db").unlink()
+    for flags, rows in json.loads((stored.root / "expected.json").read_text()).items():
+        found = stored.rows("results", *flags.split())
+        assert [{key: row[key] for key in rows[0]} for row in found] == list(
+            map(pytest.approx, rows)
+        )
+    kinds = {task.scored_as for task in Bench(stored.root).dataset("made-up").tasks}
+    assert kinds == {*KINDS, "count"}
+    said = stored.bench("status", "class-prior", "kept", "renamed", "kept[train_share=0.5]").stdout
+    assert "0 jobs to run" in said and "stale" not in said
+    assert stored.bench("export", "theirs").stdout and stored.bench("publish").stdout

@@ -5,7 +5,7 @@ import pytest
 
 from support.needs import ROOT
 from support.workspace import Workspace
-from surgboard import check_plugin
+from surgboard import Bench, check_plugin
 
 
 def test_from_bench_new_to_a_row_on_the_site_takes_three_commands(tmp_path):
@@ -118,3 +118,19 @@ def surgboard_methods():
     offline = surgboard_temporal.surgboard_methods()[1]
     return [dataclasses.replace(offline, name="liar", tasks=["phase"], kinds=[], lookahead=0)]
 """
+
+
+def test_what_a_reader_remembers_follows_its_code_and_its_settings(workspace):
+    workspace.bench("new", "mine", "--kind=dataset")
+    path = workspace.root / "mine.py"
+    remembered = "source.remember([], lambda: 2 + source.settings.get('more', 0), int)"
+    path.write_text(
+        path.read_text()
+        .replace("def read(source):", f"def read(source):\n    count = {remembered}")
+        .replace("synthetic=True", "title=str(count), synthetic=True")
+    )
+    assert Bench(workspace.root).dataset("mine").title == "2"
+    path.write_text(path.read_text().replace("2 + ", "30 + "))
+    assert Bench(workspace.root).dataset("mine").title == "30"
+    workspace.write("bench.toml", (workspace.root / "bench.toml").read_text() + "more = 5\n")
+    assert Bench(workspace.root).dataset("mine").title == "35"

@@ -1,28 +1,51 @@
-"""Following the manual's samples."""
+"""Following the manual's samples.
+
+A `console` block is typed in: each line that starts with `$ ` is a command, and the lines below it
+must be in its output, with … for any text. A block whose first line is `# NAME` is saved as that file.
+"""
 
 import re
 import shlex
+import subprocess
+import sys
 
 from support.needs import ROOT
 
 
-def blocks(page, heading=None):
-    text = (ROOT / page).read_text()
-    text = text.partition(f"## {heading}\n")[2].partition("\n## ")[0] if heading else text
-    return re.findall(r"```(\w+)\n(.*?)```", text, flags=re.DOTALL)
+def blocks(page):
+    return re.findall(r"```(\w+)\n(.*?)```", (ROOT / page).read_text(), flags=re.DOTALL)
 
 
-def follow(workspace, steps):
-    """Types each command, and saves each Python sample under the name in its first line."""
-    said, workspace.forks = [], False
-    for language, code in steps:
-        if language == "python":
-            workspace.write(code.splitlines()[0].removeprefix("# "), code)
-        if language in ("csv", "toml"):
-            workspace.write("bench.toml" if language == "toml" else "counts/labels.csv", code)
-        for line in code.splitlines() if language == "sh" else ():
-            program, *arguments = shlex.split(line, comments=True)
-            assert program == "bench"
-            said.append(workspace.bench(*arguments).stdout)
-    workspace.forks = True
+def follow(workspace, page):
+    """Returns all that the commands printed."""
+    said = []
+    for language, code in blocks(page):
+        first, _, rest = code.partition("\n")
+        if language == "console":
+            for step in re.split(r"^\$ ", code, flags=re.MULTILINE)[1:]:
+                command, *expected = step.splitlines()
+                said.append(_output(workspace, command))
+                _assert_shown(expected, said[-1], command)
+        elif first == "# add to bench.toml":
+            workspace.write("bench.toml", f"{(workspace.root / 'bench.toml').read_text()}\n{rest}")
+        elif name := re.fullmatch(r"# ([\w/]+\.\w+)", first):
+            workspace.write(name[1], rest)
     return "".join(said)
+
+
+def _output(workspace, command):
+    program, *arguments = shlex.split(command, comments=True)
+    if program == "python":
+        return subprocess.check_output([sys.executable, *arguments], cwd=workspace.root, text=True)
+    assert program == "bench"
+    return workspace.bench(*arguments).stdout
+
+
+def _assert_shown(expected, output, command):
+    """Columns may be spaced otherwise."""
+    lines = [" ".join(line.split()) for line in output.splitlines()]
+    for line in expected:
+        pattern = ".*".join(map(re.escape, " ".join(line.split()).split("…")))
+        assert any(re.fullmatch(pattern, own) for own in lines), (
+            f"$ {command}\n{line}\nis not in:\n{output}"
+        )

@@ -30,10 +30,10 @@ def program(name):
     return shutil.which(name)
 
 
-def backbone_download():
+def backbone_download(name="vit_small_patch14_dinov2.lvd142m"):
     from huggingface_hub import hf_hub_download
 
     try:
-        hf_hub_download("timm/vit_small_patch14_dinov2.lvd142m", "model.safetensors")
+        hf_hub_download(f"timm/{name}", "model.safetensors")
     except Exception as error:
-        require(False, f"the default backbone cannot be downloaded: {error}")
+        require(False, f"{name} cannot be downloaded: {error}")

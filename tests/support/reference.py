@@ -15,6 +15,15 @@ from surgboard.commands.cli.app import build_app
 DOCS = Path(__file__).parents[2] / "docs"
 
 
+def commands():
+    """By the words after `bench`."""
+    found = {}
+    for name, command in typer.main.get_command(build_app()).commands.items():
+        inner = getattr(command, "commands", {"": command})
+        found |= {f"{name} {word}".strip(): own for word, own in inner.items()}
+    return found
+
+
 def commands_page():
     lines = [
         "# Commands",
@@ -22,22 +31,16 @@ def commands_page():
         "Before any command, `-w DIR` names the workspace. `bench COMMAND --help` prints the same as this page.",
     ]
     sections = {}
-    for name, command in typer.main.get_command(build_app()).commands.items():
-        sections.setdefault(command.rich_help_panel, []).extend(
-            _described(f"bench {name}", command)
-        )
+    top = typer.main.get_command(build_app()).commands
+    for name, command in commands().items():
+        section = top[name.split()[0]].rich_help_panel
+        sections.setdefault(section, []).extend(_described(f"bench {name}", command))
     for title, own in sections.items():
         lines += ["", f"## {title}", *own]
     return "\n".join(lines) + "\n"
 
 
 def _described(name, command):
-    if hasattr(command, "commands"):
-        return [
-            line
-            for own, inner in command.commands.items()
-            for line in _described(f"{name} {own}", inner)
-        ]
     arguments = [own for own in command.params if own.param_type_name == "argument"]
     options = [own for own in command.params if own not in arguments]
     usage = " ".join([name, *(own.metavar for own in arguments)])
@@ -94,6 +97,13 @@ def _entry(name, value):
         return [f"```python\n{_signature(node)}\n```", "", doc]
     bases = [ast.unparse(base) for base in node.bases if ast.unparse(base) not in ("Struct", "ABC")]
     members = list(_members(node))
+    for private in (
+        own
+        for own in value.__mro__[1:]
+        if own.__name__.startswith("_") and own.__module__.startswith("surgboard")
+    ):
+        bases = [base for base in bases if base != private.__name__]
+        members[:0] = _members(ast.parse(inspect.getsource(private)).body[0])
     return [
         doc + "".join(f" It derives from `{base}`." for base in bases),
         *([""] if members else []),
@@ -129,7 +139,7 @@ def _signature(node):
 
 def _plain(code):
     """Without the quotes around types, and with the default that a factory makes."""
-    code = re.sub(r"(: |-> )'([^']*)'", r"\1\2", code)
+    code = re.sub(r"(: |-> |Sequence\[)'([^']*)'", r"\1\2", code)
     return re.sub(
         r"field\(default(?:_factory=(\w+)|=(\w+), .*)\)", lambda own: own[2] or f"{own[1]}()", code
     )

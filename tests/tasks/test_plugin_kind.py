@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from support.manual import blocks, follow
+from support.manual import follow
 from support.workspace import Workspace
 from surgboard import Bench, InputError
 from surgboard_leaderboard.api import Leaderboard
@@ -27,7 +27,7 @@ def errors(fold, guess):
 @pytest.fixture(scope="module")
 def followed(tmp_path_factory):
     workspace = Workspace(tmp_path_factory.mktemp("guide"), None)
-    return workspace, follow(workspace, blocks("docs/plugins.md", "A new kind of task"))
+    return workspace, follow(workspace, "docs/new-kinds.md")
 
 
 @pytest.fixture

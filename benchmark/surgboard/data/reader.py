@@ -49,6 +49,8 @@ class DatasetSource:
     """Gives the digests of the folds for which the workspace has stored runs of this dataset."""
     kinds: Mapping[str, TaskKind] = field(default_factory=lambda: KINDS)
     """The kinds of task that the workspace knows, by name."""
+    _plugin_digest: str = ""
+    """Of the code and the settings of a reader that is not built in."""
 
     def options(self, shape: type[T]) -> T:
         """The settings as an instance of `shape`, which is a `msgspec.Struct` class.
@@ -61,14 +63,16 @@ class DatasetSource:
     def remember(self, files: Iterable[Path], compute: Callable[[], T], shape: type[T] | Any) -> T:
         """The result of `compute()`, kept in the cache until one of `files` changes.
 
-        `shape` is the result's type, such as `FrameLabels` or `list[int]`. The result is found
-        again by `files` and `shape` alone. So `compute` must not depend on settings, and two calls
-        that compute different things must differ in `files` or `shape`. After you edit `compute`,
-        run `bench cache clear`, or the old result is still used.
+        `shape` is the result's type, such as `FrameLabels` or `list[int]`. It is computed again
+        when the plugin's code or the dataset's settings change. Calls with the same `files` and
+        `shape` must use different functions if they compute different things.
         """
         files = list(files)
         self.account.used.update(files)
-        return read_once(self.cache, files, compute, shape)
+        function = getattr(compute, "func", compute)  # that of a `partial`
+        line = getattr(getattr(function, "__code__", None), "co_firstlineno", 0)
+        topic = f"{self._plugin_digest} {line}" if self._plugin_digest else ""
+        return read_once(self.cache, files, compute, shape, topic)
 
     def video(self, path: Path) -> VideoFile:
         """A `VideoFile` that keeps its list of frames in the cache, for later commands to reuse."""

@@ -14,7 +14,7 @@ from surgboard.methods.method import Method
 from surgboard.planning.obstacles import python_of
 from surgboard.planning.recipes import Fit
 
-_ON_THE_CPU = "To work without a GPU, add --device cpu."
+_ON_THE_CPU = "To work without a GPU, add --device cpu, or on Slurm ask for none."
 _TRIAL = """
 import importlib.util, sys
 if importlib.util.find_spec("torch"):

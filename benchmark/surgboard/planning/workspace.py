@@ -4,12 +4,14 @@ import contextlib
 import os
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
 from surgboard.data.dataset import Dataset
 from surgboard.data.reader import DatasetReader, DatasetSource, read_dataset
 from surgboard.errors import Absent, InputError, describe, look_up, suggestion
+from surgboard.files.digests import digest, file_digest
 from surgboard.files.settings import (
     FILE_NAME,
     DatasetSettings,
@@ -146,6 +148,9 @@ class Workspace:
             # Imported again, so that its reader can import its neighbours while it reads.
             with contextlib.redirect_stdout(sys.stderr), imported(owner) as plugin:
                 reader = next(own for own in plugin.readers() if own.name == reader.name)
+                if not owner.built_in:
+                    code = [file_digest(Path(file)) for file in plugin.files]
+                    source = replace(source, _plugin_digest=digest(code, repr(options)))
                 return read_dataset(reader, source, settings, metrics)
         except InputError as error:
             names_its_place = str(error).startswith(FILE_NAME)

@@ -61,16 +61,16 @@ def share_chart(
     boards: Sequence[Board], task: str, entries: Sequence[Entry], gate: Gate
 ) -> LineChart | None:
     """Score against training share, on one dataset. None if no entry was trained on a share."""
-    curves: dict[str, dict[float, Entry]] = {}
+    curves: dict[tuple[str, str], dict[float, Entry]] = {}
     for entry in sorted(entries, key=lambda entry: -entry.merit):
         if entry.standing and entry.summary:
             share = (entry.standing.regime or Regime()).train_share
-            curves.setdefault(curve_of(entry), {})[100 * share] = entry
-    curves = {name: curve for name, curve in curves.items() if min(curve) < 100}
+            curves.setdefault((entry.origin, curve_of(entry)), {})[100 * share] = entry
+    curves = {key: curve for key, curve in curves.items() if min(curve) < 100}
     if not curves:
         return None
     lines: dict[str, list[LinePoint]] = {}
-    for name, curve in curves.items():
+    for (_, name), curve in curves.items():
         marks = "".join(dict.fromkeys("".join(map(marks_of, curve.values()))))
         label = (curve[100].name if 100 in curve else gate.row(name)) + marks
         label = gate.approve(f"{label} ({len(lines) + 1})" if label in lines else label)

@@ -141,10 +141,13 @@ class BoxKind(TaskKind):
         return prediction[np.isin(prediction.frame, keyframes[rows])]
 
     def alike(self, first: Boxes, second: Boxes) -> bool:
-        """Compares only the scores and the corners, in whatever order the boxes come."""
+        """In whatever order the boxes come."""
         if not len(first) and not len(second):
             return True
-        pairs = [(first.scores, second.scores), (first.xyxy / 100, second.xyxy / 100)]
+        pairs: list[tuple[Array, Array]] = [(first.frame, second.frame)]
+        pairs += [(first.scores, second.scores), (first.xyxy / 100, second.xyxy / 100)]
+        if first.labels is not None and second.labels is not None:
+            pairs.append((first.labels, second.labels))
         for one, other in pairs:
             if not super().alike(np.sort(one, axis=0), np.sort(other, axis=0)):
                 return False

@@ -98,6 +98,8 @@ class MaskKind(TaskKind):
             yield Mistake(row, 1 - float(means[row]), f"IoU: {listed}.", maps=maps)
 
     def held(self, labels: Any) -> MaskLabels:
+        if isinstance(labels, MaskLabels):
+            return labels
         sources: Any = (
             labels.sources
             if isinstance(labels, LabelMaps)

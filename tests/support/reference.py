@@ -4,7 +4,6 @@ import ast
 import importlib
 import inspect
 import itertools
-import pprint
 import re
 from pathlib import Path
 
@@ -88,13 +87,15 @@ def python_page():
 
 def _entry(name, value):
     if not (inspect.isclass(value) or inspect.isfunction(value)):
-        shown = [f"```python\n{name} = {pprint.pformat(value, sort_dicts=False)}\n```", ""]
-        return [*(shown if isinstance(value, dict) else []), _doc_of_constant(name)]
+        if not isinstance(value, dict):
+            return [_doc_of_constant(name)]
+        items = [f"    {key!r}: {own!r},".replace("'", '"') for key, own in value.items()]
+        return ["```python", f"{name} = {{", *items, "}", "```", "", _doc_of_constant(name)]
     node = ast.parse(inspect.getsource(value)).body[0]
     doc = ast.get_docstring(node)
     assert doc, f"The public name {name} needs a docstring."
     if inspect.isfunction(value):
-        return [f"```python\n{_signature(node)}\n```", "", doc]
+        return [f"`{_signature(node)}`", "", doc]
     bases = [ast.unparse(base) for base in node.bases if ast.unparse(base) not in ("Struct", "ABC")]
     members = list(_members(node))
     for private in (

@@ -108,7 +108,8 @@ class Run:
     """The method's defaults, with the changes that `bench.toml` and `--set` make."""
     workdir: Path
     """The folder for the model and its checkpoints. It survives an interruption, and becomes part
-    of the finished run's folder. It is [set aside](keeping-results.md#keep-a-training-across-an-edit) when an input of
+    of the finished run's folder. It is
+    [set aside](keeping-results.md#keep-a-training-across-an-edit) when an input of
     the training changes."""
     frame_size: tuple[int, int] | None = None
     """Width and height in pixels of the first training video, or of the new video in
